@@ -1,0 +1,1 @@
+"""Validation cards for hierarchical models."""

@@ -1,0 +1,1 @@
+"""From factors and sizes to a table of trials, its terms and their true values."""

@@ -1,0 +1,1 @@
+"""Fitting machinery that knows nothing of studies: arrays in, arrays out."""
