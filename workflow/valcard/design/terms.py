@@ -65,7 +65,7 @@ def design_terms(design: Design) -> list[Term]:
     sizes = [len(factor.levels) for factor in design.factors.values()]
     if prod(sizes) * 2 ** len(design.covariates) > limits.TERMS:
         raise InputError(
-            f"the factors and covariates make more than {limits.TERMS} terms, the limit. Use fewer.",
+            f"the factors and covariates make more than {limits.TERMS} terms, the limit.",
             ("design",),
         )
     parts = {name: list(contrast_codes(name, factor)) for name, factor in design.factors.items()}
