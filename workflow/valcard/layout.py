@@ -1,0 +1,3 @@
+"""What a results folder holds."""
+
+FORMAT = 1

@@ -1,0 +1,80 @@
+"""The stored tables of one study."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from valcard.errors import InputError
+from valcard.files import replacing, write_text
+from valcard.layout import FORMAT
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
+
+    def as_text(value: Any) -> Any:
+        runs = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if runs else value
+
+    safe = table.copy()
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = table[column].map(as_text)
+    return safe.rename(columns=as_text).to_csv(index=False, lineterminator="\n")
+
+
+class Results:
+    """A results folder, such as `results/crossed`."""
+
+    def __init__(self, directory: str | Path) -> None:
+        self.directory = Path(directory)
+        self.tables = self.directory / "tables"
+
+    @cached_property
+    def run(self) -> dict[str, Any]:
+        """The record of the run: the resolved study, seeds, versions and hardware."""
+        path = self.tables / "run.json"
+        try:
+            run: dict[str, Any] = json.loads(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            raise InputError(
+                f"{path}: missing or damaged. Name the results folder of a finished study, "
+                "such as results/NAME, or run the study again."
+            ) from None
+        if run["format"] > FORMAT:
+            raise InputError(
+                f"{path}: these results have format {run['format']}, and this valcard reads up to "
+                f"format {FORMAT}. Upgrade valcard."
+            )
+        return run
+
+    def path(self, name: str) -> Path:
+        return self.tables / f"{name}.parquet"
+
+    def has(self, name: str) -> bool:
+        return self.path(name).exists()
+
+    def read(
+        self, name: str, design: int | None = None, columns: Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """A table, or its rows for the design with that index."""
+        filters = None if design is None else [("design", "==", design)]
+        try:
+            return pd.read_parquet(self.path(name), columns=columns, filters=filters)
+        except (FileNotFoundError, ValueError):
+            raise InputError(
+                f"{self.path(name)}: missing or damaged. Run the study again to rebuild it."
+            ) from None
+
+    def write(self, name: str, table: pd.DataFrame, csv: bool = True) -> None:
+        with replacing(self.path(name)) as partial:
+            table.to_parquet(partial, index=False, compression="zstd")
+        if csv:
+            write_text(self.path(name).with_suffix(".csv"), csv_text(table))
+
+    def remove(self, name: str) -> None:
+        self.path(name).unlink(missing_ok=True)
+        self.path(name).with_suffix(".csv").unlink(missing_ok=True)
