@@ -1,0 +1,91 @@
+"""The designs of a run, as scoring and the card see them in `run.json`."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from math import prod
+from typing import Any
+
+import pandas as pd
+
+type Run = Mapping[str, Any]
+
+SIZES = ("subjects", "trials", "items")
+QUANTITY = ["analysis", "level", "group", "term"]
+ALL_TERMS = "(all)"
+
+
+def judged_analysis(run: Run) -> str:
+    return str(run["analyses"][0]["name"])
+
+
+def design_frame(run: Run, key: str = "designs") -> pd.DataFrame:
+    """The design columns and `design`, one row per design."""
+    frame = pd.DataFrame([design["values"] for design in run[key]], columns=run["design_columns"])
+    return frame.assign(design=range(len(frame)))
+
+
+def with_design_columns(table: pd.DataFrame, run: Run, key: str = "designs") -> pd.DataFrame:
+    return design_frame(run, key).merge(table, on="design")
+
+
+def varying_columns(run: Run, key: str = "designs") -> list[str]:
+    return [
+        column
+        for column in run["design_columns"]
+        if len({design["values"][column] for design in run[key]}) > 1
+    ]
+
+
+def lines(
+    table: pd.DataFrame, held: Iterable[str]
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """The rows that share a value in each held column, with those values."""
+    if columns := list(held):
+        for values, rows in table.groupby(columns, sort=False, dropna=False):
+            yield dict(zip(columns, values, strict=True)), rows
+    elif len(table):
+        yield {}, table
+
+
+def is_zero(term: str, design: Mapping[str, Any]) -> bool:
+    """Whether an effect is truly 0. A factor's name stands for all of its contrasts."""
+    contrasts = re.compile(":".join(rf"{re.escape(part)}(\[[^:]*\])?" for part in term.split(":")))
+    population = design["truth"].get("population", {})
+    return not any(value and contrasts.fullmatch(name) for name, value in population.items())
+
+
+def effect_columns(run: Run) -> dict[str, str]:
+    """The design column that sweeps each effect. The study may have spelt its term otherwise."""
+
+    def letters(term: str) -> list[str]:
+        return sorted(part.strip() for part in re.split(r"[.:]", term))
+
+    return {
+        term: column
+        for column in varying_columns(run)
+        for term in run["effects"]
+        if column.startswith("population.")
+        and letters(column.removeprefix("population.")) == letters(term)
+    }
+
+
+def extreme_designs(run: Run) -> tuple[int, int]:
+    """The smallest and the largest design. Equal sizes are ordered by their effects."""
+
+    def order(index: int) -> tuple[float, ...]:
+        design = run["designs"][index]
+        population = design["truth"].get("population", {})
+        size = prod(design["values"].get(column) or 1 for column in SIZES)
+        return size, sum(abs(population.get(term, 0)) for term in run["effects"]), index
+
+    indices = range(len(run["designs"]))
+    return min(indices, key=order), max(indices, key=order)
+
+
+def quantity_name(level: str, group: str, term: str) -> str:
+    """How sentences and tables name an estimated quantity."""
+    if level == "sd":
+        return "residual SD" if group == "residual" else f"{group} SD of {term}"
+    if level == "correlation":
+        return f"{group} correlation {term}"
+    return f"subjects’ {term}" if level == "subject" else term

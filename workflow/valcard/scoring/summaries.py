@@ -1,0 +1,25 @@
+"""The names of the tables that scoring writes. One that does not apply is absent."""
+
+SUMMARY_TABLES = (
+    "metrics",
+    "answers",
+    "verdicts",
+    "comparisons",
+    "stages",
+    "convergence",
+    "messages",
+    "coverage",
+    "false_positives",
+    "null_rates",
+    "assurance",
+    "ceilings",
+    "agreement",
+    "examples",
+    "distributions",
+    "identifiability",
+    "calibration",
+    "prior",
+    "prior_histograms",
+    "changes",
+    "earlier",
+)
