@@ -8,4 +8,4 @@ dependencies:
   - cmdstan >=2.39,<2.40
   - pip >=25
   - pip:
-      - --editable .[dev]
+      - --editable .[dev,docs]
