@@ -16,9 +16,9 @@ from valcard.scoring.grid import (
     Run,
     design_frame,
     effect_columns,
-    is_zero,
     judged_analysis,
     lines,
+    real_effects,
     varying_columns,
 )
 from valcard.scoring.verdicts import round_up
@@ -86,14 +86,8 @@ def _miscovering(metrics: pd.DataFrame) -> pd.Series:
 def _questions(metrics: pd.DataFrame, assurance: pd.DataFrame, run: Run) -> Iterator[_Question]:
     targets = run["study"]["targets"]
     population = metrics[metrics["level"] == "population"]
-    tests = population[
-        (population["metric"] == "detection") & population["term"].isin(run["effects"])
-    ]
-    real = [
-        not is_zero(term, run["designs"][design])
-        for term, design in zip(tests["term"], tests["design"], strict=True)
-    ]
-    yield _Question("power", targets["power"], tests.loc[real])
+    tests = population[population["metric"] == "detection"]
+    yield _Question("power", targets["power"], real_effects(tests, run))
     for _, rows in assurance.groupby("term", sort=False):
         yield _Question("assurance", targets["power"], rows)
     for threshold in dict.fromkeys(targets["r"]):

@@ -1,6 +1,5 @@
 """What moved since an earlier run of a study."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from valcard.results import Results
-from valcard.scoring.grid import QUANTITY, Run, judged_analysis
+from valcard.scoring.grid import QUANTITY, Run, flatten, judged_analysis
 from valcard.scoring.uncertainty import Z, ratio
 from valcard.scoring.verdicts import headline
 
@@ -28,19 +27,10 @@ _SHARES = ["coverage", "coverage50", "detection"]
 _COLUMNS = ["design", *QUANTITY, "metric", "earlier", "value", "error", "z", "beyond_chance"]
 
 
-def _flatten(mapping: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in mapping.items():
-        flat |= (
-            _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
-    return flat
-
-
 def _design_keys(run: Run, columns: list[str]) -> list[tuple[Any, ...]]:
     """Each design's values in the columns, of which some may be swept in the other run only."""
     settings = [
-        _flatten(design["design"]) | _flatten(design["truth"]) | design["values"]
+        flatten(design["design"]) | flatten(design["truth"]) | design["values"]
         for design in run["designs"]
     ]
     return [tuple(setting.get(column) or 0 for column in columns) for setting in settings]

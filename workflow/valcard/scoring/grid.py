@@ -18,6 +18,16 @@ def judged_analysis(run: Run) -> str:
     return str(run["analyses"][0]["name"])
 
 
+def flatten(mapping: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their paths, as design columns are named."""
+    flat: dict[str, Any] = {}
+    for key, value in mapping.items():
+        flat |= (
+            flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
 def design_frame(run: Run, key: str = "designs") -> pd.DataFrame:
     """The design columns and `design`, one row per design."""
     frame = pd.DataFrame([design["values"] for design in run[key]], columns=run["design_columns"])
@@ -47,11 +57,20 @@ def lines(
         yield {}, table
 
 
-def is_zero(term: str, design: Mapping[str, Any]) -> bool:
+def _is_zero(term: str, design: Mapping[str, Any]) -> bool:
     """Whether an effect is truly 0. A factor's name stands for all of its contrasts."""
     contrasts = re.compile(":".join(rf"{re.escape(part)}(\[[^:]*\])?" for part in term.split(":")))
     population = design["truth"].get("population", {})
     return not any(value and contrasts.fullmatch(name) for name, value in population.items())
+
+
+def real_effects(rows: pd.DataFrame, run: Run) -> pd.DataFrame:
+    """The rows of effects that are not 0 at their design."""
+    real = [
+        term in run["effects"] and not _is_zero(term, run["designs"][design])
+        for term, design in zip(rows["term"], rows["design"], strict=True)
+    ]
+    return rows.loc[real]
 
 
 def effect_columns(run: Run) -> dict[str, str]:

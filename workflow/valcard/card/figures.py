@@ -1,0 +1,108 @@
+"""Laying a metric out over the grid: which column goes along the axis, and which make lines."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from valcard.card import plots
+from valcard.card.blocks import Figure, Tile, Tiles
+from valcard.card.canvas import COLOURS, Scale
+from valcard.card.stored import Stored, name_of
+from valcard.card.words import given, paragraph
+from valcard.scoring.grid import SIZES, design_frame, lines
+
+MOST_PANELS = 9
+
+
+def spread[T](items: Sequence[T], most: int) -> list[T]:
+    """At most so many, evenly spaced from the first to the last."""
+    return [items[round(at)] for at in np.linspace(0, len(items) - 1, min(most, len(items)))]
+
+
+def left_out(shown: int, total: int, what: str) -> str:
+    return f"{shown} of the {total} {what} are drawn; the numbers hold all." * (shown < total)
+
+
+def axis_columns(stored: Stored, preferred: Sequence[str] = SIZES) -> list[str]:
+    """The columns that vary, the best for an x axis first: sizes, then those with more values."""
+    counts = design_frame(stored.run).nunique()
+    rank = {column: place for place, column in enumerate(preferred)}
+    return sorted(stored.varying, key=lambda c: (c not in SIZES, -counts[c], rank.get(c, 0)))
+
+
+def profile_column(stored: Stored, preferred: Sequence[str] = SIZES) -> str | None:
+    """The x axis of profiles, if the grid is large enough to make them worth drawing."""
+    columns = axis_columns(stored, preferred)
+    return (
+        columns[0] if columns and (columns[0] in SIZES or len(stored.run["designs"]) > 3) else None
+    )
+
+
+def profile(
+    stored: Stored,
+    rows: pd.DataFrame,
+    along: str | None,
+    title: str,
+    y: Scale,
+    reading: str,
+    guides: Sequence[float] = (),
+    *,
+    folded: bool = False,
+    name: Callable[[Any], str] = name_of,
+) -> Figure | None:
+    """A panel per quantity, with a line for each setting of the other columns."""
+    if rows.empty or along is None:
+        return None
+    held = [c for c in stored.varying if c != along and c in rows and rows[c].nunique() > 1]
+    rows = rows.sort_values([*held, along], kind="stable").assign(x=lambda table: table[along])
+    keys = [tuple(values.values()) for values, _ in lines(rows, held)]
+    names = {
+        key: stored.settings(dict(zip(held, key, strict=True)))
+        for key in spread(keys, len(COLOURS))
+    }
+    quantities = [column for column in ("level", "group", "term") if column in rows]
+    by_quantity = [own for _, own in lines(rows.sort_index(), quantities)]
+    x = Scale(stored.column_name(along), log=along in SIZES)
+    panels = []
+    for own in by_quantity[:MOST_PANELS]:
+        found = {tuple(values.values()): line for values, line in lines(own.sort_values("x"), held)}
+        series = {label: found.get(key, own[:0]) for key, label in names.items()}
+        panels.append(plots.curves(name(own.iloc[0]), series, x, y, guides))
+    reading = paragraph(
+        reading,
+        left_out(len(names), len(keys), "lines"),
+        left_out(len(panels), len(by_quantity), "panels"),
+    )
+    return Figure(title, panels, reading, list(names.values()) if held else (), folded)
+
+
+def heat_maps(
+    stored: Stored, rows: pd.DataFrame, title: str, tile: Callable[[Any], Tile]
+) -> list[Tiles]:
+    """One row of `rows` per design, over the two main columns, for each setting of the others."""
+    across, *others = axis_columns(stored)
+    down, held = others[:1], others[1:]
+    columns, maps = sorted(set(rows[across])), []
+    for values, own in lines(rows.sort_values([*held, *down]) if others else rows, held):
+        body = []
+        for place, line in lines(own, down):
+            tiles = dict(zip(line[across], map(tile, line.itertuples()), strict=True))
+            body.append(("".join(map(given, place.values())), [tiles.get(x) for x in columns]))
+        maps.append(
+            Tiles(
+                ", ".join(filter(None, [title, stored.settings(values)])),
+                stored.column_name(across),
+                "".join(map(stored.column_name, down)),
+                [given(value) for value in columns],
+                body,
+            )
+        )
+    return maps
+
+
+def tile_figure(title: str, maps: Sequence[Tiles], reading: str, folded: bool = False) -> Figure:
+    shown = spread(maps, 6)
+    reading = paragraph(reading, left_out(len(shown), len(maps), "maps"))
+    return Figure(title, shown, reading, folded=folded)
