@@ -28,3 +28,13 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean '{by_folded[nearest[0]]}'?"
     return f"Choose from: {', '.join(by_folded.values())}." if by_folded else "Remove it."
+
+
+def describe(error: Exception) -> str:
+    """One message for the user, whatever went wrong."""
+    if isinstance(error, ValcardError):
+        return str(error)
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        return f"{where}{error.strerror or error}. Put that right, then run the command again."
+    return f"{type(error).__name__}: {error}"

@@ -1,6 +1,5 @@
 """The stored tables of one study."""
 
-import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +9,7 @@ import pandas as pd
 
 from valcard.errors import InputError
 from valcard.files import replacing, write_text
-from valcard.layout import FORMAT
+from valcard.layout import read_record
 
 
 def csv_text(table: pd.DataFrame) -> str:
@@ -36,20 +35,7 @@ class Results:
     @cached_property
     def run(self) -> dict[str, Any]:
         """The record of the run: the resolved study, seeds, versions and hardware."""
-        path = self.tables / "run.json"
-        try:
-            run: dict[str, Any] = json.loads(path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError, ValueError):
-            raise InputError(
-                f"{path}: missing or damaged. Name the results folder of a finished study, "
-                "such as results/NAME, or run the study again."
-            ) from None
-        if run["format"] > FORMAT:
-            raise InputError(
-                f"{path}: these results have format {run['format']}, and this valcard reads up to "
-                f"format {FORMAT}. Upgrade valcard."
-            )
-        return run
+        return read_record(self.directory)
 
     def path(self, name: str) -> Path:
         return self.tables / f"{name}.parquet"

@@ -17,6 +17,8 @@ def known_term(written: str, terms: Sequence[str], place: Place) -> str:
     written = written.strip().replace("(Intercept)", "Intercept")
     if written in terms:
         return written
+    if len(alike := [term for term in terms if term.casefold() == written.casefold()]) == 1:
+        return alike[0]
     spellings = [("", written)]
     if "." in written:
         parameter, effect = written.split(".", 1)

@@ -91,7 +91,7 @@ class Model(ABC):
     def fitter(self, design: Design, analysis: Analysis) -> Callable[[Data, Generator], Fit]:
         """Prepares, once per design, to fit its replications. It is never given the truth.
 
-        A fit may raise: MachineError, OSError and MemoryError fail the job, and anything else
+        A fit may raise: MachineError, OSError, MemoryError and ImportError fail the job. All else
         becomes a row with status `error`. Temporary files go under `tempfile.gettempdir()`.
         """
 
@@ -105,6 +105,10 @@ class Model(ABC):
 
     def compile(self, analysis: Analysis) -> None:  # noqa: B027
         """Does the slow one-time preparation that all jobs then share."""
+
+    def versions(self, analysis: Analysis) -> dict[str, str]:
+        """Programs beyond the Python packages that the analysis runs, for the run record."""
+        return {}
 
     def calibration_analysis(self, settings: Settings, design: Design) -> Analysis:
         """The study's first analysis under the priors that calibration draws from."""

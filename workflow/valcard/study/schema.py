@@ -56,10 +56,16 @@ class Section(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        for key in given:
-            if key not in cls.model_fields:
-                raise _UnknownKeyError(str(key), suggest(str(key), cls.model_fields))
-        return {key: value for key, value in given.items() if value is not None}
+        known = {}
+        for key, value in given.items():
+            name = key if key in cls.model_fields else str(key).casefold()
+            if name not in cls.model_fields:
+                cure = suggest(name, cls.model_fields)
+                raise _BadKeyError(str(key), f"is not a known key here. {cure}")
+            if name in known:
+                raise _BadKeyError(str(key), "is given twice. Remove one.")
+            known[name] = value
+        return {key: value for key, value in known.items() if value is not None}
 
     @classmethod
     def read(cls, given: Any, *place: str) -> Self:
@@ -70,16 +76,16 @@ class Section(BaseModel):
             raise _explain(error.errors()[0], place) from None
 
 
-class _UnknownKeyError(ValueError):
-    def __init__(self, key: str, cure: str) -> None:
-        super().__init__(f"'{key}' is not a known key here. {cure}")
+class _BadKeyError(ValueError):
+    def __init__(self, key: str, fault: str) -> None:
+        super().__init__(f"'{key}' {fault}")
         self.key = key
 
 
 def _explain(fault: Any, place: tuple[str, ...]) -> InputError:
     where = (*place, *(key for key in fault["loc"] if key != "[key]"))
     cause = fault.get("ctx", {}).get("error")
-    if isinstance(cause, _UnknownKeyError):
+    if isinstance(cause, _BadKeyError):
         return InputError(str(cause), (*where, cause.key))
     if cause is not None:
         return InputError(f"{cause}.", where)
@@ -197,6 +203,8 @@ class Calibration(Section):
     """Subjects in each. The prior check uses the same design."""
     trials: int = Field(50, ge=1, le=limits.ROWS)
     """Trials per subject and condition in each."""
+    prior_simulations: int = Field(1000, ge=1, le=limits.CELLS)
+    """Data sets that the prior check draws. They are not fitted."""
     priors: Priors = Priors()
     """Priors for calibration alone, laid over the study's and the model's narrower defaults."""
 

@@ -1,0 +1,8 @@
+import sys
+
+from valcard.launch.fitting import fit_cells
+from valcard.launch.job import started
+
+work, number = sys.argv[1:]
+with started(work, f"fit_cells-{number}") as job:
+    fit_cells(job.plan, int(number), job.report)

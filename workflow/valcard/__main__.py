@@ -1,0 +1,3 @@
+from valcard.cli import main
+
+main(prog_name="valcard")

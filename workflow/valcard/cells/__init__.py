@@ -1,0 +1,1 @@
+"""Computing, storing and collecting the cells of a study."""
