@@ -1,0 +1,1 @@
+"""CmdStan: compiling a program once, sampling from it, and judging the draws."""

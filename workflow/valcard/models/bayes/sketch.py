@@ -1,0 +1,257 @@
+"""A Gaussian sketch of the posterior, from which Stan gets well-scaled coordinates.
+
+It is made from the data alone. The Stan program keeps the exact prior and likelihood, so a poor
+sketch costs speed and nothing else. docs/methods-diffusion.md has the formulas and the symbols.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.linalg import cholesky, eigh, inv, solve, svd
+
+from valcard.models.bayes.options import JointPrior
+from valcard.models.bayes.priors import covariance_root
+from valcard.models.bayes.structure import Layout
+from valcard.rows import Floats
+
+type CellLikelihood = Callable[[Floats], Floats]
+"""From link-scale values, as parameters x cells, to each cell's log-likelihood."""
+
+SD_BEND = 0.25
+_ROUNDS = 30
+_DAMPING = 0.6
+_SETTLED = 0.05  # in posterior SDs
+_DIFFERENCE = 1e-3
+
+
+@dataclass(frozen=True)
+class _Quadratic:
+    """The log-likelihood to second order in the population terms and each subject's deviations."""
+
+    A: Floats
+    b: Floats
+    H: Floats
+    G: Floats
+    h: Floats
+
+    @classmethod
+    def gather(cls, layout: Layout, information: Floats, score: Floats) -> "_Quadratic":
+        X, Z = layout.population_codes.swapaxes(0, 1), layout.varying_codes.swapaxes(0, 1)
+
+        def by_subject(by_cell: Floats) -> Floats:
+            total = np.zeros((len(layout.subjects), *by_cell.shape[1:]))
+            np.add.at(total, layout.cell_subject, by_cell)
+            return total
+
+        weighted = information @ X
+        return cls(
+            A=np.tensordot(X, weighted, ((0, 1), (0, 1))),
+            b=np.tensordot(score, X, 2),
+            H=by_subject(Z.mT @ information @ Z),
+            G=by_subject(Z.mT @ weighted),
+            h=by_subject(np.vecmat(score, Z)),
+        )
+
+
+@dataclass(frozen=True)
+class _Coordinates:
+    """The map from unbounded numbers to SDs and correlations in stan/hierarchy/parameters.stan."""
+
+    prior: JointPrior
+    noise: Floats
+    gain: float
+
+    def at(self, variation: Floats) -> tuple[Floats, Floats]:
+        """For each row of `variation`: the covariance, and the log prior with its Jacobian."""
+        bent = variation[:, : len(self.noise)] / SD_BEND
+        softened = np.logaddexp(0, bent)
+        ratio = np.sinh(SD_BEND * softened)
+        sd, partials = self.noise * ratio, np.empty(0)
+        density = (bent - softened + np.log1p(ratio**2) / 2).sum(axis=1)
+        density += sum(prior.log_density(sd[:, k]) for k, prior in enumerate(self.prior.sd))
+        if self.prior.correlation:
+            reliability = ratio**2 / (1 + ratio**2)
+            first, second = np.triu_indices(len(self.noise), 1)
+            width = (1 + self.gain * reliability[:, first] * reliability[:, second]) ** -0.5
+            angle = width * variation[:, len(self.noise) :]
+            shapes = self.prior.correlation.partial_shapes()
+            density += (np.log(width) - 2 * shapes * np.log(np.cosh(angle))).sum(axis=1)
+            partials = np.tanh(angle)
+        root = covariance_root(sd, partials)
+        return root @ root.mT, density
+
+    def of_sd(self, sd: Floats) -> Floats:
+        return SD_BEND * np.log(np.expm1(np.arcsinh(sd / self.noise) / SD_BEND))
+
+
+class _Conditional:
+    """The sketch's posterior of the population terms and deviations, given their covariance."""
+
+    def __init__(self, terms: _Quadratic, covariance: Floats) -> None:
+        self.covariance = covariance
+        shrink = inv(np.eye(len(covariance)) + terms.H @ covariance)
+        self.precision = shrink @ terms.H  # of a subject's estimates around the population
+        self.G = shrink @ terms.G
+        pulled = covariance @ self.G
+        self.C = inv(terms.A - np.tensordot(terms.G, pulled, ((0, 1), (0, 1))))
+        self.population = self.C @ (terms.b - np.tensordot(terms.h, pulled, 2))
+        self.residual = np.matvec(shrink, terms.h - terms.G @ self.population)
+        self.deviation = self.residual @ covariance
+        self.deviation_covariance = covariance @ shrink
+
+
+class Sketch:
+    """Alternates a Gaussian fit to each cell's likelihood with Fisher scoring of the hierarchy."""
+
+    def __init__(self, layout: Layout, prior: JointPrior) -> None:
+        self._layout, self._prior = layout, prior
+        self._widths = np.array([each.width for each in prior.sd])
+        size, gain = len(prior.sd), 0.0
+        if prior.correlation:
+            gain = len(layout.subjects) / (2 * prior.correlation.partial_shapes().mean())
+        self._coordinates = _Coordinates(prior, self._widths / 2, gain)
+        self._variation = np.zeros(size * (size + 1) // 2 if prior.correlation else size)
+        self._variation[:size] = self._coordinates.of_sd(self._widths / 4)
+        self._population = np.array([each.location for each in prior.population])
+        parameters, cells, _ = layout.population_codes.shape
+        self._absorb(np.zeros((cells, parameters, parameters)), np.zeros((cells, parameters)))
+
+    def learn(self, likelihood: CellLikelihood, start: Floats | None) -> None:
+        """`start` is a rough link-scale estimate, as parameters x cells."""
+        centre = (self._layout.population_codes @ self._population if start is None else start).T
+        root = np.tile(0.01 * np.eye(centre.shape[1]), (len(centre), 1, 1))
+        information, score = _gaussian_fit(likelihood, centre, root)
+        for _ in range(_ROUNDS):
+            self._absorb(information, score)
+            moved = self._step()
+            given = self._given
+            step = self._layout.cell_values(given.population, given.deviation.T).T - centre
+            root = self._cell_roots()
+            centre = centre + step / np.abs(step).max(axis=1, keepdims=True).clip(min=1)
+            if max(moved, np.sqrt(np.mean(solve(root, step[..., None]) ** 2))) < _SETTLED:
+                break
+            # Full steps can swing back and forth for ever.
+            new_information, new_score = _gaussian_fit(likelihood, centre, root)
+            information += _DAMPING * (new_information - information)
+            score += _DAMPING * (new_score - score)
+
+    def stan_data(self) -> dict[str, Any]:
+        for _ in range(_ROUNDS):
+            if self._step() < _SETTLED:
+                break
+        terms, given = self._terms, self._given
+        slopes, _, information = self._scoring()
+        spread = cholesky(inv(information))
+        # The population terms' covariance is noise + the sum over subjects of B Sigma B'.
+        B = given.C @ given.G.mT
+        _, strength, directions = svd(B.reshape(len(B), -1), full_matrices=False)
+        strong = strength > 0.3 * strength.max(initial=0)
+        loading = (strength[:, None] * directions)[strong].reshape(strong.sum(), *B.shape[1:])
+        drift = -np.einsum("spk,akl,sl->pa", B, slopes, given.residual, optimize=True)
+        return {
+            "subject_information": terms.H.transpose(1, 2, 0),
+            "subject_score": terms.h.T,
+            "subject_score_slope": -terms.G.swapaxes(0, 1),
+            "variation_centre": self._variation,
+            "variation_spread": spread,
+            "sd_noise": self._coordinates.noise,
+            "sd_bend": SD_BEND,
+            "correlation_gain": self._coordinates.gain,
+            "population_centre": given.population,
+            "population_slope": drift @ spread,
+            "population_noise": _symmetric(
+                given.C - (loading @ given.covariance @ loading.mT).sum(axis=0)
+            ),
+            "n_loadings": len(loading),
+            "population_loading": loading,
+        }
+
+    def _absorb(self, information: Floats, score: Floats) -> None:
+        """Takes in the cells' new Gaussians, and the normal priors that match the real ones here."""
+        terms = _Quadratic.gather(self._layout, information, score)
+        for k, prior in enumerate(self._prior.population):
+            reach = max(abs(self._population[k] - prior.location), prior.scale)
+            top, there = prior.log_density(prior.location + np.array([0, reach]))
+            precision = 2 * (top - there) / reach**2
+            terms.A[k, k] += precision
+            terms.b[k] += precision * prior.location
+        self._terms = terms
+        # The noise that each SD must stand out from, had the terms no correlations.
+        variance = self._covariance().diagonal()
+        seen = solve(np.eye(len(variance)) + terms.H * variance, terms.H).mean(axis=0).diagonal()
+        noise = np.sqrt(np.clip(1 / (seen + 1e-12) - variance, 1e-12, self._widths**2 / 4))
+        self._coordinates = replace(self._coordinates, noise=noise)
+        self._variation[: len(noise)] = self._coordinates.of_sd(np.sqrt(variance))
+        self._condition()
+
+    def _covariance(self) -> Floats:
+        return self._coordinates.at(self._variation[None])[0][0]
+
+    def _condition(self) -> None:
+        self._given = _Conditional(self._terms, self._covariance())
+        self._population = self._given.population
+
+    def _scoring(self) -> tuple[Floats, Floats, Floats]:
+        """The covariance's slopes, and the marginal posterior's gradient and information."""
+        given, count = self._given, len(self._variation)
+        steps = _DIFFERENCE * np.vstack([np.eye(count), -np.eye(count), np.zeros(count)])
+        covariances, density = self._coordinates.at(self._variation + steps)
+        slopes = (covariances[:count] - covariances[count:-1]) / (2 * _DIFFERENCE)
+        up, down = density[:count] - density[-1], density[count:-1] - density[-1]
+        excess = given.residual.T @ given.residual
+        excess += (given.G @ given.C @ given.G.mT - given.precision).sum(axis=0)
+        gradient = np.tensordot(slopes, excess, 2) / 2 + (up - down) / (2 * _DIFFERENCE)
+        products = np.tensordot(given.precision, given.precision, (0, 0))
+        half = np.tensordot(slopes, products, ((1, 2), (1, 2)))
+        information = np.tensordot(half, slopes, ((1, 2), (1, 2))) / 2
+        information += np.diag(np.clip(-(up + down) / _DIFFERENCE**2, 0.1, None))
+        return slopes, gradient, _symmetric(information)
+
+    def _step(self) -> float:
+        """One step of Fisher scoring. Returns its length in posterior SDs."""
+        _, gradient, information = self._scoring()
+        step = solve(information, gradient)
+        size = len(self._widths)
+        longest = max(np.abs(step[:size]).max(initial=0) / 0.4, np.abs(step).max(initial=0) / 2)
+        self._variation = self._variation + 0.8 * step / max(1, longest)
+        self._condition()
+        return float(np.sqrt(step @ gradient / max(1, len(step))))
+
+    def _cell_roots(self) -> Floats:
+        """Cholesky factors of the posterior covariance of each cell's values."""
+        layout, given = self._layout, self._given
+        Z = layout.varying_codes.swapaxes(0, 1)
+        X = layout.population_codes.swapaxes(0, 1)
+        X = X - Z @ (given.covariance @ given.G)[layout.cell_subject]
+        covariance = X @ given.C @ X.mT + Z @ given.deviation_covariance[layout.cell_subject] @ Z.mT
+        return cholesky(covariance + 1e-12 * np.eye(len(layout.varying_codes)))
+
+
+def _symmetric(matrix: Floats) -> Floats:
+    return (matrix + matrix.T) / 2
+
+
+def _gaussian_fit(
+    likelihood: CellLikelihood, centre: Floats, root: Floats
+) -> tuple[Floats, Floats]:
+    """Each cell's information and score, averaged over Normal(centre, root root')."""
+    size = centre.shape[1]
+    axes = np.sqrt(3) * np.eye(size)
+    corners = [one + sign * other for one, other in combinations(axes, 2) for sign in (1, -1)]
+    half = np.array([*axes, *corners])
+    # With the centre, whose weight drops out below, this rule is exact up to degree 5.
+    points = np.vstack([half, -half])
+    weights = np.tile([(4 - size) / 18] * size + [1 / 36] * len(corners), 2)
+    with np.errstate(all="ignore"):
+        rises = np.array([likelihood((centre + root @ point).T) for point in points])
+        rises -= likelihood(centre.T)
+    rises = weights * np.where(np.isfinite(rises).all(axis=0), rises, 0).T
+    curvature = np.tensordot(rises, np.eye(size) - points[:, :, None] * points[:, None], 1)
+    values, vectors = eigh(curvature)
+    whiten = inv(root)
+    turned = whiten.mT @ vectors
+    information = (turned * values.clip(min=0)[:, None]) @ turned.mT
+    return information, np.vecmat(rises @ points, whiten) + np.matvec(information, centre)

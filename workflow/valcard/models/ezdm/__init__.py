@@ -1,0 +1,5 @@
+"""The hierarchical EZ diffusion model."""
+
+from valcard.models.ezdm.definition import model
+
+__all__ = ["model"]
