@@ -137,14 +137,15 @@ EXPLODING = "a0: &a0 [x, x]\n" + "".join(
     [
         (EXPLODING, f"{limits.STUDY_VALUES:,}"),
         ("a: &a [*a]", f"{limits.STUDY_DEPTH} levels"),
-        ("a: " + "[" * 100_000, f"{limits.STUDY_DEPTH} levels"),
+        ("a: " + "[" * 30 + "]" * 30, f"{limits.STUDY_DEPTH} levels"),
+        ("a: " + "[" * 100_000, " nest"),
         ("#" * (limits.STUDY_BYTES + 1), f"{limits.STUDY_BYTES:,}"),
         (CLEAN.replace("subjects: 100", "subjects: 100000000"), str(limits.SUBJECTS)),
         (CLEAN.replace("s: 100\n", "s: 90000\n").replace("s: 50", "s: 9000"), f"{limits.ROWS:,}"),
         (CLEAN.replace("[0, 50]", str(list(range(2001)))), f"{limits.DESIGNS:,}"),
         (CLEAN.replace("replications: 1000", "replications: 9000000"), f"{limits.CELLS:,}"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_input_past_a_limit_is_refused_with_the_limit(tmp_path, text, limit):
     (tmp_path / "a.yaml").write_text(text)

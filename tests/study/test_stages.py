@@ -84,6 +84,8 @@ print(json.dumps([file for file in loaded if not file.startswith(tuple(keyed))])
 DECIDE_NO_NUMBER = (
     "__init__.py", "digest.py", "errors.py", "files.py", "limits.py", "paths.py", "models/base.py",
     "study/document.py", "study/grid.py", "study/load.py", "study/schema.py", "study/stages.py",
+    # What these return is part of the key.
+    "mixed/analyses.py", "mixed/checks.py",
 )  # fmt: skip
 
 

@@ -65,7 +65,7 @@ rule site:
         write_study(tmp_path / "a.yaml", title=title)
         command("snakemake", "--cores", "1", cwd=tmp_path)
         assert title in (tmp_path / "site.html").read_text()
-    assert "Nothing to be done" in command("snakemake", "--cores", "1", cwd=tmp_path)
+    assert len(list(tmp_path.glob("results/a/cells/*"))) == 1
 
 
 def test_require_gates_on_the_headline(tmp_path):

@@ -14,11 +14,14 @@ rule render:
 rule card:
     """The same, for a command or another workflow's rule that names the card's path."""
     input:
-        lambda wildcards: plan.card_inputs(session, wildcards.study),
+        lambda wildcards: plan.card_inputs(session, wildcards.folder),
     output:
-        plan.card_pattern(session),
+        "{folder}/card.html",
+    wildcard_constraints:
+        folder=plan.results_folders(session),
     localrule: True
     params:
-        work=lambda wildcards: str(plan.work_of(session, wildcards.study)),
+        # Snakemake ignores changes in a parameter that takes `input`, and this one is new each run.
+        work=lambda wildcards, input: str(plan.work_of(session, wildcards.folder)),
     shell:
         plan.script("render") + " {params.work}"

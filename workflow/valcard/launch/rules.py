@@ -7,7 +7,6 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from valcard.errors import InputError
 from valcard.launch.job import PLAN
 from valcard.launch.plan import Plan
 from valcard.launch.session import SCRATCH, Session
@@ -16,17 +15,16 @@ from valcard.paths import SCRIPTS
 WORK = f"{SCRATCH}/{{work}}"
 
 
-def _literal(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
-
-
 def script(name: str) -> str:
     """The start of a shell command. `shell:` starts a job several times faster than `script:`."""
-    return _literal(f"exec {shlex.join([sys.executable, str(SCRIPTS / f'{name}.py')])}")
+    command = shlex.join(["exec", sys.executable, str(SCRIPTS / f"{name}.py")])
+    return command.replace("{", "{{").replace("}", "}}")
 
 
-def card_pattern(session: Session) -> str:
-    return f"{_literal(str(session.results))}/{{study}}/card.html"
+def results_folders(session: Session) -> str:
+    """A regular expression. Every character is escaped, since Snakemake reads { and < as syntax."""
+    roots = (plan.root for plan in session.plans.values())
+    return "|".join("".join(f"\\U{ord(letter):08x}" for letter in root) for root in roots) or "$^"
 
 
 @cache
@@ -55,16 +53,13 @@ def scored(wildcards: Any) -> list[str]:
     return [f"{WORK}/score.done".format(**wildcards)] * _plan(wildcards.work).needs_tables
 
 
-def work_of(session: Session, study: str) -> Path:
-    for work, plan in session.plans.items():
-        if plan.record["name"] == study:
-            return work
-    raise InputError(f"'{study}' is not among the studies. Add --config studies={study}.yaml.")
+def work_of(session: Session, folder: str) -> Path:
+    return next(work for work, plan in session.plans.items() if plan.root == folder)
 
 
-def card_inputs(session: Session, study: str) -> list[str]:
+def card_inputs(session: Session, folder: str) -> list[str]:
     """The plan is newer than any card, so naming it makes Snakemake remake a stale one."""
-    work = work_of(session, study)
+    work = work_of(session, folder)
     plan = session.plans[work]
     return [f"{work}/{PLAN}"] * plan.needs_card + [f"{work}/score.done"] * plan.needs_tables
 

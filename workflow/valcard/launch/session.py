@@ -38,7 +38,6 @@ sessions: list["Session"] = []
 class Session:
     def __init__(self, workflow: Any, given: dict[str, Any]) -> None:
         self.plans: dict[Path, Plan] = {}
-        self.results = Path("results")
         self._cleanup = ExitStack()
         self._terminal: Terminal | None = None
         if not workflow.is_main_process:
@@ -51,7 +50,6 @@ class Session:
         output = workflow.output_settings
         try:
             config = read_config(given | launcher_settings)
-            self.results = config.results
             self._plan(config, _packing(workflow, config), output.dryrun)
         except (ValcardError, OSError) as error:
             sys.exit(describe(error))
