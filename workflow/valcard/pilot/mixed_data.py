@@ -23,6 +23,8 @@ def read_trials(table: Table, options: Options, formula: str) -> pd.DataFrame:
         trials[name] = (table.numbers if numeric else table.labels)(column[name])
         if numeric:
             table.count_lost(trials[name].isna(), f"with no value in '{column[name]}'")
+        elif name not in named.groups:
+            _check_levels(trials[name])
     if options.family == "binomial":
         if options.trim is not None:
             raise InputError("--trim cannot apply to a binary response. Use --keep 'rt > 200'.")
@@ -35,3 +37,13 @@ def read_trials(table: Table, options: Options, formula: str) -> pd.DataFrame:
         ids = trials[name][trials[named.response].notna()]
         check_varies(ids, "there is only one subject or item", "The model needs several.")
     return trials
+
+
+def _check_levels(labels: pd.Series) -> None:
+    counts = labels.value_counts()
+    if counts.iloc[-1] == 1 and counts.iloc[0] >= 10 and (counts == 1).sum() <= len(counts) / 2:
+        stray = counts.index[-1]
+        raise InputError(
+            f"row {(labels == stray).idxmax()} alone has {stray!r:.60} in column '{labels.name}', "
+            f"where others have {counts.index[0]!r:.60}. Correct it, or drop it with --keep."
+        )

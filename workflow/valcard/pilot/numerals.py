@@ -38,10 +38,12 @@ def _numerals(texts: pd.Series) -> pd.Series:
 def mostly_numbers(texts: pd.Series) -> bool:
     """Tells numbers with a mistyped cell from levels such as `1`, `2` and `many`."""
     given = _numerals(texts)
-    fits = given.str.fullmatch(f"{_pattern('.')}|{_pattern(',')}")
-    return bool(
-        fits.sum() > 0.9 * len(fits) or (fits.sum() > len(fits) / 2 and given[fits].nunique() > 5)
-    )
+    either = f"{_pattern('.')}|{_pattern(',')}"
+    fits = given.str.fullmatch(either)
+    if fits.any() and not fits.all():
+        fits = given.str.strip("()-").str.fullmatch(either)  # negatives as accountants write them
+    share = fits.sum() / max(1, len(fits))
+    return bool(share > 0.9 or (share > 0.5 and given[fits].nunique() > 5))
 
 
 def parse_numbers(texts: pd.Series, chosen: str | None, usual: str) -> pd.Series:

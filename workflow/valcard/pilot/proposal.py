@@ -43,7 +43,16 @@ _MIXED = (
 )
 _LADDERS = {
     "mixed": (240, _MIXED),
-    "ezdm": (480, (_Effort(2, 3, 5, 25), _Effort(2, 1, 3, 25), _Effort(2, 1, 3, 15))),
+    "ezdm": (
+        480,
+        (
+            _Effort(3, 3, 5, 25),
+            _Effort(2, 3, 5, 25),
+            _Effort(3, 1, 3, 25),
+            _Effort(2, 1, 3, 25),
+            _Effort(2, 1, 3, 15),
+        ),
+    ),
 }
 _MOST_SUBJECTS = {"mixed": 240, "ezdm": 80}
 
@@ -97,7 +106,10 @@ def _others(found: Findings, subjects: int, count: int) -> dict[str, list[int]]:
     if design.items:
         key, sizes = "items", [design.items, 2 * design.items]
     else:
-        key, sizes = "trials", [design.trials, 2 * design.trials, max(20, design.trials // 2)]
+        key, sizes = (
+            "trials",
+            [design.trials, 2 * design.trials, max(design.trials // 3, min(20, design.trials))],
+        )
     if 2 * row_count(design.model_copy(update={"subjects": subjects})) > limits.ROWS:
         count = 1
     ready = design.model_copy(update={"subjects": subjects})
