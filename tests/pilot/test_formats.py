@@ -105,6 +105,7 @@ def test_workbook_with_a_title_and_a_second_sheet(tmp_path):
         FRAME.astype({"correct": bool}).to_excel(book, sheet_name="data", startrow=2, startcol=1)
         book.sheets["data"]["A1"] = "Pilot 2"
         book.book.create_sheet("blank")
+        book.book.create_sheet("Read me", 0).append(["Collected in", 2026])
     assert_summarises(path, FRAME)
     with pd.ExcelWriter(path, mode="a") as book:
         FRAME.assign(rt="slow").to_excel(book, sheet_name="old", startrow=2)

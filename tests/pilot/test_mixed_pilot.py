@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import valcard
 from tests.support import write_study
 from valcard.design.terms import design_terms, model_matrix
+from valcard.design.trials import row_count
 from valcard.errors import InputError
 from valcard.study.load import load_study
 
@@ -165,7 +166,9 @@ def test_the_sweep_spans_the_interval_of_the_chosen_effect(tmp_path, pilot):
     study, _, _ = planned(tmp_path, pilot, FORMULA, effect="b:a")
     row = estimates(pilot, FORMULA).loc["population", "", "a:b"]
     sweep = sorted({each.values["population.a:b"] for each in study.designs})
-    assert sweep[::2] == pytest.approx(list(row[["lower", "estimate", "upper"]]), rel=1e-5)
+    assert sweep[::2] == pytest.approx(
+        list(row[["lower", "estimate", "upper"]]), abs=row["se"] / 20
+    )
     assert all(each.point.design.subjects % 2 == 0 for each in study.designs)
 
 
@@ -264,3 +267,29 @@ def test_bad_pilots_write_nothing(tmp_path, pilot, change, formula, message):
     with pytest.raises(InputError, match=message):
         planned(tmp_path, pilot.assign(**change), formula)
     assert not list(tmp_path.iterdir())
+
+
+KINDS = [{}, {"between": "subject"}, {"between": "item"}, {"counterbalanced": True}]
+
+
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(
+    st.lists(st.tuples(st.sampled_from(KINDS), st.integers(2, 3)), max_size=2),
+    st.integers(1, 3),
+    st.sampled_from([0, 0.2]),
+)
+def test_any_design_is_recognised(tmp_path_factory, kinds, trials, missing):
+    directory = tmp_path_factory.mktemp("design")
+    factors = {
+        name: {"levels": ["x", "y", "z"][:count], **kind}
+        for name, (kind, count) in zip("ab", kinds, strict=False)
+    }
+    design = {"subjects": 18, "items": 18, "trials": trials, "missing": missing, "factors": factors}
+    truth = {"subject": {"sd": {"Intercept": 1}}, "residual": {"sd": 1}}
+    data = simulated(directory, design=design, truth=truth)
+    formula = f"y ~ {' * '.join(factors) or 1} + (1 | subject) + (1 | item)"
+    found = planned(directory, data, formula)[1].point.design
+    assert found.model_dump(mode="json", exclude_defaults=True).get("factors", {}) == factors
+    assert (found.items, found.trials) == (18, trials)
+    complete = row_count(found.model_copy(update={"subjects": 18}))
+    assert found.missing == pytest.approx(1 - len(data) / complete, abs=1e-3)

@@ -14,6 +14,7 @@ from valcard.commands.fit import data_options, given
 @click.option("--list", "only_list", is_flag=True, help="List the examples and write nothing.")
 @click.option("--pilot", metavar="FILE", help="The data to take the design and values from.")
 @click.option("--effect", metavar="TERM", help="The pilot's effect to sweep. Default: the first.")
+@click.option("--replications", type=click.IntRange(1), help="Default: what takes minutes.")
 @click.option("--force", "overwrite", is_flag=True, help="Replace the study file if it exists.")
 @data_options
 def command(study: str | None, only_list: bool, **options: Any) -> None:

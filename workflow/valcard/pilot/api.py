@@ -73,13 +73,14 @@ def new(
     example: str | None = None,
     pilot: Source | None = None,
     effect: str | None = None,
+    replications: int | None = None,
     overwrite: bool = False,
     report: Report = _to_stderr,
     **options: Any,
 ) -> Path:
     """Writes a commented study file from a shipped example or a pilot, and returns its path."""
     if pilot is None:
-        if effect or options:
+        if effect or replications or options:
             raise InputError("these options describe pilot data. Name the file with --pilot.")
         name = example or DEFAULT_EXAMPLE
         text = example_text(name)
@@ -96,7 +97,7 @@ def new(
         found, notes = opened.findings(), opened.table.notes
         if (outcome := opened.fitted.fit.iloc[0])["status"] != "ok":
             notes.append(f"CHECK: the pilot's fit did not converge: {outcome['message']}")
-        proposal = propose(found, effect)
+        proposal = propose(found, effect, replications)
         text = study_text(source.name, found, proposal, notes)
         notes += found.remarks(proposal.effect)
     return write_study(path, text, overwrite)

@@ -95,6 +95,7 @@ def _workbook(content: bytes, sheet: str | None) -> pd.DataFrame:
         filled = [candidate for candidate in sheets if candidate.height]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"this is not a readable workbook ({error}). Export it again.") from None
+    filled = [candidate for candidate in filled if _holds_data(candidate)] or filled
     if len(filled) > 1:
         names = ", ".join(candidate.name for candidate in filled)
         raise InputError(f"several sheets hold data: {names}. Choose one with --sheet.")
@@ -102,6 +103,12 @@ def _workbook(content: bytes, sheet: str | None) -> pd.DataFrame:
     at = _header_row(texts[:TOP_ROWS])
     below = range(at + 2, len(texts) + 1)
     return pd.DataFrame(texts[at + 1 :], columns=texts[at], index=below, dtype="string")
+
+
+def _holds_data(sheet: Any) -> bool:
+    """Tells a table, which has numbers in several rows, from a sheet of notes."""
+    top = sheet.to_python(nrows=TOP_ROWS)
+    return sum(any(_NUMERAL.fullmatch(_cell_text(cell)) for cell in row) for row in top) > 1
 
 
 def _sheet_texts(sheet: Any) -> list[list[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from math import prod
+from math import floor, log10, prod
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class _Effort:
 
 # The first effort that fits the CPU seconds is taken.
 _MIXED = (
-    *(_Effort(4, 2, 5, count) for count in (1000, 500, 200)),
+    *(_Effort(6, 2, 5, 500), _Effort(4, 2, 5, 500), _Effort(4, 2, 5, 200)),
     *(_Effort(4, 1, 5, 200), _Effort(3, 1, 3, 200), _Effort(3, 1, 3, 100), _Effort(2, 1, 3, 50)),
 )
 _LADDERS = {
@@ -57,7 +57,7 @@ _LADDERS = {
 _MOST_SUBJECTS = {"mixed": 240, "ezdm": 80}
 
 
-def propose(found: Findings, effect: str | None) -> Proposal:
+def propose(found: Findings, effect: str | None, replications: int | None) -> Proposal:
     if effect is not None:
         effect = known_term(effect, found.effects, ())
     effect = effect or next(iter(found.effects), None)
@@ -68,13 +68,14 @@ def propose(found: Findings, effect: str | None) -> Proposal:
         sizes = {"subjects": _subjects(found, effect, effort.subjects)}
         sizes |= _others(found, sizes["subjects"][-1], effort.others)
         sweep = _sweep(found.population[effect], effort.effects) if effect else []
+        count = replications or effort.replications
         each = sum(
             model.seconds(design, model.analyses(settings, design)["pilot"])
             for design in _designs(found.design, sizes)
         )
-        if each * (len(sweep) + 1) * effort.replications <= seconds:  # the 1 is the null stage
+        if each * (len(sweep) + 1) * count <= seconds:  # the 1 is the null stage
             break
-    return Proposal(sizes, effect, sweep, effort.replications)
+    return Proposal(sizes, effect, sweep, count)
 
 
 def _designs(pilot: Design, sizes: dict[str, list[int]]) -> Iterator[Design]:
@@ -83,7 +84,12 @@ def _designs(pilot: Design, sizes: dict[str, list[int]]) -> Iterator[Design]:
 
 
 def _sweep(effect: Estimate, count: int) -> list[float]:
-    return list(np.interp(np.linspace(-1, 1, count), [-1, 0, 1], sorted(effect[:1] + effect[2:])))
+    """The estimate itself, and around it values with as many digits as its error warrants."""
+    places = 1 - floor(log10(effect.se))
+    ends = [effect.lower, effect.value, effect.upper]
+    values = np.interp(np.linspace(-1, 1, count), [-1, 0, 1], ends).round(places)
+    values[count // 2] = effect.value
+    return list(values)
 
 
 def _subjects(found: Findings, effect: str | None, count: int) -> list[int]:
