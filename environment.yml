@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python >=3.13,<3.14
   - cmdstan >=2.39,<2.40
+  - actionlint >=1.7,<2
   - pip >=25
   - pip:
       - --editable .[dev,docs]

@@ -5,4 +5,5 @@ from valcard.launch.job import started
 
 work, number = sys.argv[1:]
 with started(work, f"fit_cells-{number}") as job:
+    job.keep_temporary_files_in_scratch()
     fit_cells(job.plan, int(number), job.report)

@@ -10,7 +10,7 @@ import valcard
 from tests.support import EZDM, ROOT, cell_files, command, estimates, write_study
 
 pytestmark = pytest.mark.skipif(
-    not (shutil.which("slurmctld") and os.geteuid() == 0 or "VALCARD_TEST_ALL" in os.environ),
+    not ((shutil.which("slurmctld") and os.geteuid() == 0) or "VALCARD_TEST_ALL" in os.environ),
     reason="needs root, and Debian's slurm-wlm and munge",
 )
 

@@ -28,6 +28,10 @@ class Job:
         if not (self.work / PLAN).exists():
             raise KeyboardInterrupt
 
+    def keep_temporary_files_in_scratch(self) -> None:
+        """There, those of a killed job are cleared by the next run."""
+        tempfile.tempdir = str(self.work.absolute())
+
     def report(self, task: Task) -> None:
         print(f"cells/{task.key}: stored replications {task.start} to {task.stop - 1}", flush=True)
         self.stop_if_orphaned()
@@ -47,8 +51,7 @@ def started(work: str, name: str) -> Iterator[Job]:
         with log.open("w") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
-        with tempfile.TemporaryDirectory(dir=job.work.absolute()) as tempfile.tempdir:
-            yield job
+        yield job
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:

@@ -12,7 +12,7 @@ from valcard.models import load_model
 from valcard.models.base import Analysis, Model
 from valcard.study.document import Document
 from valcard.study.grid import Values, grid_points
-from valcard.study.schema import Point, Settings
+from valcard.study.schema import Point, Settings, StudyFile
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,9 @@ def load_study(path: str | Path) -> Study:
     return Study(document, settings, written, source, model, designs)
 
 
-class _WholeFile(Settings, Point):
-    """Knows every top-level key, so that a misspelt `design` or `truth` gets its suggestion."""
-
-
 def _settings(given: dict[str, Any]) -> Settings:
-    _WholeFile.read(given | {"design": {"subjects": 2}, "truth": {}})
+    # Read as a whole file first, so that a misspelt `design` or `truth` gets its suggestion.
+    StudyFile.read(given | {"design": {"subjects": 2}, "truth": {}})
     return Settings.read(given)
 
 

@@ -286,3 +286,7 @@ class Point(Section):
     """The sizes and factors of the planned experiment."""
     truth: Truth
     """The values that data are simulated from."""
+
+
+class StudyFile(Point, Settings):
+    """A valcard study."""
