@@ -45,6 +45,11 @@ def test_a_third_response_names_its_row_and_a_cure_that_works(third):
     assert_summarises(changed("correct", third), FRAME[1:], keep=keep)
 
 
+def test_a_miss_beside_errors_is_not_an_error():
+    with pytest.raises(InputError, match="holds 'miss'"):
+        summarise(changed("correct", "miss", answered("correct", "error")))
+
+
 def test_accuracy_is_preferred_and_a_tie_is_asked_about():
     assert_summarises(FRAME.assign(response="left"), FRAME)
     with pytest.raises(InputError, match=r"several columns .* --response"):

@@ -136,6 +136,7 @@ FAULTS = {
         "_", ","
     ),
     "row 50 looks like a row of totals": CLEAN + "Total,neutral,900,1\n",
+    "row 31 opens a quote": text(FRAME.assign(note=["a"] * 29 + ["_b"] * 19)).replace("_", '"', 1),
     "only one subject": text(FRAME.assign(subject="a")),
     "the response is constant": text(FRAME.assign(correct=1)),
     "not plain text": gzip.compress(CLEAN.encode()),

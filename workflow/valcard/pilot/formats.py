@@ -218,4 +218,7 @@ def _parse(text: str, separator: str, width: int, header_row: int) -> pd.DataFra
             f"values that hold {separator!r}."
         ) from None
     cells.index = pd.RangeIndex(1, len(cells) + len(skipped) + 1).difference(skipped)
+    # The parser ends an open quote at the end of the file, and all later rows vanish into one cell.
+    if len(cells) and text.count('"') % 2 and re.search(r"[\r\n].", cells.iloc[-1, -1].strip()):
+        raise InputError(f"row {cells.index[-1]} opens a quote that is never closed. Remove it.")
     return cells.loc[header_row + 1 :]

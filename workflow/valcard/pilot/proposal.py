@@ -25,6 +25,8 @@ class Proposal:
     effect: str | None
     sweep: list[float]
     replications: int
+    calibration_subjects: int | None
+    """Set where the default number would not fill the groups."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,9 @@ def propose(found: Findings, effect: str | None, replications: int | None) -> Pr
         )
         if each * (len(sweep) + 1) * count <= seconds:  # the 1 is the null stage
             break
-    return Proposal(sizes, effect, sweep, count)
+    usual = settings.calibration.subjects
+    fitting = _buildable(found.design, "subjects", usual) if found.model == "ezdm" else usual
+    return Proposal(sizes, effect, sweep, count, fitting if fitting > usual else None)
 
 
 def _designs(pilot: Design, sizes: dict[str, list[int]]) -> Iterator[Design]:

@@ -7,12 +7,12 @@ from valcard.errors import InputError
 from valcard.pilot.numerals import NO_NUMBER
 from valcard.pilot.table import Table, folded, some
 
-_ONES = "1 +1 true t yes y correct corr hit upper success wahr vrai verdadero waar richtig ja oui"
+_ONES = "1 +1 true t yes y correct corr upper success wahr vrai verdadero waar richtig ja oui"
 _ZEROS = (
-    "0 -1 −1 false f no n incorrect error err wrong miss lower failure "
-    "falsch faux falso onwaar nein non"
+    "0 -1 −1 false f no n incorrect error err wrong lower failure falsch faux falso onwaar nein non"
 )
-_PAIRED = {"right": "wrong"}  # beside `left`, `right` is only a key
+# Beside `left`, `right` is only a key; beside `correct` and `error`, a `miss` is no response.
+_PAIRS = ({"right": 1.0, "wrong": 0.0}, {"hit": 1.0, "miss": 0.0})
 
 
 def binary(table: Table, column: str, success: str | None) -> pd.Series:
@@ -24,13 +24,13 @@ def binary(table: Table, column: str, success: str | None) -> pd.Series:
     counts = texts.value_counts().drop(list(NO_NUMBER), errors="ignore")
     values = list(counts.index)
     coding = dict.fromkeys(_ONES.split(), 1.0) | dict.fromkeys(_ZEROS.split(), 0.0)
-    coding |= {word: 1.0 for word, opposite in _PAIRED.items() if opposite in values}
+    coding = next((pair for pair in _PAIRS if pair.keys() == set(values)), coding)
     known = all(value in coding for value in values) and not {"0", "-1"} <= set(values)
     if len(values) > 2 and (success is not None or not known):
         raise InputError(
-            f"row {(texts == values[2]).idxmax()}: column '{column}' holds '{values[2]:.60}', but "
-            f"a response has two values, here '{values[0]:.60}' and '{values[1]:.60}'. Correct it, "
-            f"name another column, or drop such rows with --keep '{column} != {values[2]:.60}'."
+            f"row {(texts == values[2]).idxmax()}: column '{column}' holds {values[2]!r:.60}, but "
+            f"a response has two values, here {values[0]!r:.60} and {values[1]!r:.60}. Correct it, "
+            f"name another column, or drop it with --keep {f'{column} != {values[2]}'!r:.99}."
         )
     if success is not None:
         if folded(success) not in values:
