@@ -29,7 +29,7 @@ def _cards() -> str:
         said = " ".join(brief(results).removeprefix(f"{name}: ").splitlines())
         entries.append(
             f"## {results.run['title']}\n\n{said[0].upper()}{said[1:]}\n\n"
-            f'<a href="cards/{name}.html">Open the card</a>, made from `config/studies/{name}.yaml`.'
+            f'<a href="cards/{name}.html">Open the card</a> of `config/studies/{name}.yaml`.'
         )
     return "\n\n".join(entries)
 

@@ -36,12 +36,13 @@ def _sd_bias(stored: Stored) -> list[str]:
     )
     corrected = NormalDist().inv_cdf(1 - 0.025 / len(bias))
     above = bias[bias["value"] > corrected * bias["mcse"]]
+    largest = (bias["upper"] / bias["truth"]).max()
     named = listed(f"{row.term} with {row.subjects} subjects" for row in above.itertuples())
     return [
         f"## 1. Are between-subject SDs overestimated at {_TRIALS} trials?",
         (f"**Yes, for {named}.** " if len(above) else "**Not detectably.** ")
         + f"That allows for the {len(bias)} comparisons below. Each has {bias['n'].min():.0f} "
-        f"replications, and no interval reaches above {percent((bias['upper'] / bias['truth']).max())} "
+        f"replications, and no interval reaches above {percent(largest)} "
         f"of the true SD. The 95% intervals of the SDs covered the truth in "
         f"{percent(coverage['value'].mean())} of these fits.",
         _table(
@@ -60,8 +61,8 @@ def _ndt_intervals(stored: Stored) -> list[str]:
     answer = "Yes." if pooled.lower > 0.5 else "No." if pooled.upper >= 0.5 else "No, too narrow."
     return [
         "## 2. Are the 50% intervals of the population ndt too wide?",
-        f"**{answer}** Over {pooled.n:,} fits they covered the truth {with_interval(pooled)} of the "
-        "time, where the right width gives 50%. The earlier study saw 42 of 60.",
+        f"**{answer}** Over {pooled.n:,} fits they covered the truth {with_interval(pooled)} "
+        "of the time, where the right width gives 50%. The earlier study saw 42 of 60.",
         _table(
             ["Trials", *(f"{count} subjects" for count in by_design["subjects"].unique())],
             (
@@ -88,10 +89,10 @@ def _trials_needed(stored: Stored) -> list[str]:
     enough = answers.groupby("threshold")["smallest"].max(skipna=False)
     return [
         "## 3. Does r ≥ 0.70 need 100 or 300 trials, and how many does 0.80 need?",
-        f"**{enough[0.7]:.0f} trials are enough for 0.70, and {enough[0.8]:.0f} for 0.80.** These are "
-        "the smallest simulated numbers at which the lower bound of r reaches the threshold for all "
-        "three parameters, with either number of subjects. A monotone curve through the grid places "
-        "the crossing itself.",
+        f"**{enough[0.7]:.0f} trials are enough for 0.70, and {enough[0.8]:.0f} for 0.80.** "
+        "These are the smallest simulated numbers at which the lower bound of r reaches the "
+        "threshold for all three parameters, with either number of subjects. A monotone curve "
+        "through the grid places the crossing itself.",
         _table(
             ["r", "Subjects", "Smallest simulated", "Crossing", "Limited by"],
             (

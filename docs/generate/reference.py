@@ -64,7 +64,7 @@ def _value(field: Schema, definitions: Schema) -> str:
             inside = _value(choice["additionalProperties"], definitions)
             described.append(f"{inside} by name" if inside else "settings")
         else:
-            kind = choice.get("type", "")
+            kind = str(choice.get("type", ""))
             bounds = [f"{sign} {choice[key]:,}" for key, sign in _BOUNDS.items() if key in choice]
             described.append(" ".join([_KINDS.get(kind, kind), ", ".join(bounds)]).strip())
     return ", or ".join(described)

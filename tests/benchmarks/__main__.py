@@ -71,12 +71,21 @@ def diffusion():
     single = commands.first_run(*commands.snakemake(STANDARD, 8))
     packed = commands.first_run(*commands.snakemake(STANDARD, 8, "job_seconds=10"))
     return [
-        at_least("Diffusion: lowest bulk ESS per CPU second against brms, geometric mean", geometric_mean(ratios), 200),
+        at_least(
+            "Diffusion: lowest bulk ESS per CPU second against brms, geometric mean",
+            geometric_mean(ratios),
+            200,
+        ),
         at_least("The same, worst design", min(ratios), 50),
-        at_least("Diffusion: the whole command's CPU time against brms's sampling, cells packed", baseline / packed.cpu, 25, "1/"),
+        at_least(
+            "Diffusion: the whole command's CPU time against brms's sampling, cells packed",
+            baseline / packed.cpu,
+            25,
+            "1/",
+        ),
         at_least("The same, one cell per job", baseline / single.cpu, 15, "1/"),
         under("Diffusion: the largest process", single.megabytes, 500, " MB"),
-    ]  # fmt: skip
+    ]
 
 
 def _mixed_table(rows):
@@ -84,7 +93,15 @@ def _mixed_table(rows):
         return figure(row[f"{who}_seconds"] and 1000 * row[f"{who}_seconds"])
 
     table(
-        ["Case", "valcard, ms", "lme4, ms", "glmm, ms", "mixedlm, ms", "Against lme4", "Against the faster other"],
+        [
+            "Case",
+            "valcard, ms",
+            "lme4, ms",
+            "glmm, ms",
+            "mixedlm, ms",
+            "Against lme4",
+            "Against the faster other",
+        ],
         [
             [
                 row["case"],
@@ -94,7 +111,7 @@ def _mixed_table(rows):
             ]
             for row in rows
         ],
-    )  # fmt: skip
+    )
 
 
 def mixed_models():
@@ -110,15 +127,34 @@ def mixed_models():
     lmer = 2000 * next(row["lme4_seconds"] for row in rows if row["case"] == "crossed")
     whole, largest = commands.first_run(*commands.snakemake(CROSSED, 8)), mixed.measure_largest()
     return [
-        at_least("Gaussian replication against lmerTest, worst case", worst("times_lme4", "gaussian"), 100),
-        at_least("Against the faster of glmm and mixedlm, worst large case", worst("times_faster_other", "gaussian", [False]), 10),
+        at_least(
+            "Gaussian replication against lmerTest, worst case",
+            worst("times_lme4", "gaussian"),
+            100,
+        ),
+        at_least(
+            "Against the faster of glmm and mixedlm, worst large case",
+            worst("times_faster_other", "gaussian", [False]),
+            10,
+        ),
         at_least("The same, small case", worst("times_faster_other", "gaussian", [True]), 2),
-        at_least("Binomial replication against glmer, worst case", worst("times_lme4", "binomial"), 20),
-        at_least("Against the faster of glmm and mixedlm, worst case", worst("times_faster_other", "binomial"), 5),
-        at_least("`crossed.yaml`: the whole command's CPU time against lmerTest's 2,000 fits", lmer / whole.cpu, 30, "1/"),
+        at_least(
+            "Binomial replication against glmer, worst case", worst("times_lme4", "binomial"), 20
+        ),
+        at_least(
+            "Against the faster of glmm and mixedlm, worst case",
+            worst("times_faster_other", "binomial"),
+            5,
+        ),
+        at_least(
+            "`crossed.yaml`: the whole command's CPU time against lmerTest's 2,000 fits",
+            lmer / whole.cpu,
+            30,
+            "1/",
+        ),
         under("One fit of 1,000 subjects × 500 items", largest["seconds"], 10),
         under("Its memory", largest["megabytes"], 1000, " MB"),
-    ]  # fmt: skip
+    ]
 
 
 def interface():
@@ -140,8 +176,13 @@ def interface():
         under("`valcard --help`", commands.median_wall(ROOT, "valcard", "--help"), 0.3),
         under("`valcard render`", render, 5),
         under("A rerun with nothing to do", rerun, 4),
-        under("The estimate of `valcard check`, worst factor", max(max(errors), 1 / min(errors)), 2, "×"),
-    ]  # fmt: skip
+        under(
+            "The estimate of `valcard check`, worst factor",
+            max(max(errors), 1 / min(errors)),
+            2,
+            "×",
+        ),
+    ]
 
 
 def large():

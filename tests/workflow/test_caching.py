@@ -34,7 +34,7 @@ def test_each_change_reruns_only_what_it_affects(run, tmp_path):
     output = run()
     assert "Card: results/a/card.html" in output
     assert "rule fit_cells" not in output
-    assert os.listdir(tmp_path / "results") == ["a"], "a default study leaked in"
+    assert list(folder.parent.iterdir()) == [folder], "a default study leaked in"
     cells, first, written = cell_files(folder), estimates(folder), card.stat().st_ino
 
     for path in folder.rglob("*"):

@@ -129,7 +129,8 @@ def test_tables_have_the_documented_columns(tmp_path):
     tables = valcard.run_here(study, tmp_path / "a").tables
     further = {
         "fits": "replication analysis status message cpu_seconds criterion singular",
-        "estimates": "replication analysis level group term unit truth estimate se lower upper df p",
+        "estimates": "replication analysis level group term unit truth "
+        "estimate se lower upper df p",
         "metrics": "analysis level group term metric value mcse lower upper n",
         "answers": "target threshold term along smallest status",
         "verdicts": "check outcome criterion value",

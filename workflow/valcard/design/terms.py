@@ -10,7 +10,7 @@ import numpy as np
 from valcard import limits
 from valcard.errors import InputError
 from valcard.rows import Data, Floats
-from valcard.study.schema import Design, Factor
+from valcard.study.schema import Covariate, Design, Factor
 
 INTERCEPT = "Intercept"
 
@@ -80,7 +80,7 @@ def design_terms(design: Design) -> list[Term]:
 
 def varies_within(design: Design, term: Term, group: str) -> bool:
     """Whether each subject (or item) meets all values of the term, so that it can have a slope."""
-    variables = {**design.factors, **design.covariates}
+    variables: dict[str, Factor | Covariate] = {**design.factors, **design.covariates}
     return all(variables[name].between != group for name in term.variables)
 
 

@@ -24,7 +24,8 @@ def collect(plan: Plan) -> None:
     first = {
         (each["kind"], each["analysis_name"]): each["analysis"] for each in plan.series.values()
     }
-    model, programs = load_model(*plan.model_source), {}
+    model = load_model(*plan.model_source)
+    programs: dict[str, str] = {}
     for (kind, name), analysis in first.items():
         stop_if_all_failed(plan, kind, name)
         programs |= model.versions(analysis)

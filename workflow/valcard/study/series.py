@@ -58,4 +58,4 @@ class Series:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"point": Point.model_validate(stored["point"])})
+        return replace(cls(**stored), point=Point.model_validate(stored["point"]))
