@@ -65,6 +65,8 @@ def test_a_file_as_people_save_it_is_the_same_study(tmp_path, saved):
         (f"title: Gr\xf6\xdfe\n{CLEAN}".encode("cp1252"), "UTF-8"),
         (f"My study\n{CLEAN}".encode(), "start a note with #"),
         (CLEAN.replace("  subjects", "\tsubjects").encode(), "not tabs"),
+        (CLEAN.replace("model: ", "model:\xa0").encode(), "non-breaking"),
+        (f"```yaml\n{CLEAN}```".encode(), "Delete the lines"),
         (CLEAN.replace("0.2", "0,2").encode(), "decimal point"),
         (CLEAN.replace("items: 50", "items: 20,50").encode(), "list in brackets"),
         (f"{CLEAN}seed: 1\n".encode(), "given twice"),
@@ -72,7 +74,7 @@ def test_a_file_as_people_save_it_is_the_same_study(tmp_path, saved):
         (CLEAN.replace("design:", "desgin:").encode(), "Did you mean 'design'?"),
         (CLEAN.replace("subjects:", "subjetcs:").encode(), "line 8: design.subjetcs"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_an_unreadable_file_names_the_cause(tmp_path, saved, cause):
     (tmp_path / "a.yaml").write_bytes(saved)

@@ -14,6 +14,13 @@ from valcard.errors import InputError, Place
 _NULLS = ("", "~", "null", "Null", "NULL")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _COMMA_CURE = "Write a number with a decimal point (1.5), and a list in brackets ([20, 50])."
+_SYNTAX_CURES = {
+    rb"(?m)^ *\t": "Indent with spaces, not tabs.",
+    rb"(?m)^```": "Delete the lines that start with ```.",
+    rb"\xc2\xa0": "It has non-breaking spaces, as pasted text may. Type those spaces again.",
+    rb"": "Check the indentation and brackets, start a note with #, and quote text that has a "
+    "colon or a bracket in it.",
+}
 
 
 class Document:
@@ -124,10 +131,5 @@ def _check_depth(text: bytes) -> None:
 def _syntax_error(error: yaml.MarkedYAMLError, text: bytes) -> InputError:
     marks = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark]
     lines = " to ".join(str(line) for line in sorted(set(marks)))
-    cure = (
-        "Indent with spaces, not tabs."
-        if re.search(rb"(?m)^ *\t", text)
-        else "Check the indentation and brackets, start a note with #, and quote text that has "
-        "a colon or a bracket in it."
-    )
+    cure = next(cure for sign, cure in _SYNTAX_CURES.items() if re.search(sign, text))
     return InputError(f"line {lines} is not valid YAML ({error.problem}). {cure}")
