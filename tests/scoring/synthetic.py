@@ -38,11 +38,11 @@ def normal_rows(truth, estimate, se):
     }
 
 
-def _estimates(values, rng, *, replications, term, narrowing, contraction, subject_rows):
+def _estimates(values, rng, *, replications, term, narrowing, shift, contraction, subject_rows):
     subjects, numbers = values["subjects"], np.arange(1, replications + 1)
     se, parts = standard_error(subjects), []
     for name, truth in (("Intercept", 1.0), (term, values[f"population.{term}"])):
-        rows = normal_rows(truth, rng.normal(truth, se, replications), se * narrowing)
+        rows = normal_rows(truth, rng.normal(truth + shift, se, replications), se * narrowing)
         labels = {"replication": numbers, "level": "population", "term": name, "unit": ""}
         parts.append(pd.DataFrame(labels | rows | {"contraction": contraction}))
     if subject_rows:
@@ -71,6 +71,7 @@ def write_study(
     subject_rows=True,
     failed=0.0,
     unconverged=0.0,
+    shift=0.0,
     contraction=0.9,
     tradeoff=0.1,
     rank_power=1.0,
@@ -116,6 +117,7 @@ def write_study(
                 replications=replications,
                 term=term,
                 narrowing=narrowing,
+                shift=shift,
                 contraction=contraction if bayesian else np.nan,
                 subject_rows=subject_rows,
             ).assign(analysis=analysis, **place)

@@ -19,10 +19,10 @@ def along_size(stored: Stored, target: str) -> str:
 
 
 def typical(stored: Stored, rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows of one setting: the largest of the other sizes, and the middle of anything else."""
-    for column in stored.varying:
-        if values := sorted(set(rows[column].dropna())):
-            rows = rows[rows[column] == values[-1 if column in SIZES else (len(values) - 1) // 2]]
+    """The rows of the setting that is nearest to the largest design."""
+    for column, wanted in stored.values(stored.largest).items():
+        if rows[column].notna().any():
+            rows = where(rows, **{column: extreme(rows, -(rows[column] - wanted).abs())[column]})
     return rows
 
 
@@ -34,10 +34,6 @@ def asked(stored: Stored, target: str) -> pd.DataFrame:
     rows = where(rows, threshold=rows["threshold"].iloc[0])
     if target == "assurance":
         rows = where(rows, term=rows["term"].iloc[0])
-    for term, column in stored.swept_effects.items():
-        # Where a swept effect is 0, its row answers for the other effects only.
-        if target == "power" and (rows["term"] == term).any():
-            rows = rows[rows[column] != 0]
     return typical(stored, rows)
 
 
@@ -64,9 +60,13 @@ def crossing(row: Any) -> str:
         for end in (row.crossing, row.crossing_lower, row.crossing_upper)
     )
     unit = f" {row.along}" * (row.along in SIZES)
-    lower = lower if pd.notna(row.crossing_lower) else "below the grid"
-    upper = upper if pd.notna(row.crossing_upper) else "beyond the grid"
-    return f"about {value}{unit}" + f" ({lower} to {upper})" * (lower != upper)
+    interval = {
+        (True, True): f" ({lower} to {upper})" * (lower != upper),
+        (True, False): f" ({lower} or more)",
+        (False, True): f" (up to {upper})",
+        (False, False): " (very roughly)",
+    }[pd.notna(row.crossing_lower), pd.notna(row.crossing_upper)]
+    return f"about {value}{unit}{interval}"
 
 
 def _measured(row: Any) -> str:

@@ -87,7 +87,7 @@ class Scale:
             decades = 10.0 ** np.arange(np.floor(low), np.ceil(high))
             ticks = np.outer(decades, [1, 2, 5] if high - low < 3 else [1]).ravel()
         else:
-            ticks = np.round(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high), 12)
+            ticks = np.round(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high), 12)
         kept: list[float] = []
         for tick in ticks:
             clear = not kept or self.place(tick) - self.place(kept[-1]) > (high - low) / 9

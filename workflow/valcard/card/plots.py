@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from valcard.card import canvas
 from valcard.card.blocks import Picture
-from valcard.card.canvas import COLOURS, INK, MARKERS, Scale
+from valcard.card.canvas import COLOURS, FAINT, INK, MARKERS, Scale
 from valcard.card.words import counted, listed, number
 
 type Series = Mapping[str, pd.DataFrame]
@@ -83,6 +83,11 @@ def dots(title: str, series: Series, x: Scale, guides: Sequence[float] = ()) -> 
     depth = pitch * len(labels)
     # The axis adds 5% at each end, which these limits take back.
     y = Scale(ticks=(), include=(-0.96 * depth, -0.04 * depth))
+    rules = np.array(list(top.values()))[1:] + 1
+    ends = np.zeros(len(rules)), np.ones(len(rules))
+    _strokes(
+        axes, ends, (rules, rules), color=FAINT, transform=axes.get_yaxis_transform(), linewidth=0.8
+    )
     svg = canvas.to_svg(x, y, depth + canvas.BOTTOM + canvas.TOP + 4)
     return Picture(title, f"{title}: {x.label}. {'; '.join(described)}.", svg)
 

@@ -17,8 +17,8 @@ TABLES = (*SUMMARY_TABLES, "fits")
 class Stored:
     def __init__(self, results: Results) -> None:
         self._results = results
-        self._tables = {"verdicts": results.read("verdicts")}
         self.run = results.run
+        self._tables = {"verdicts": results.read("verdicts")}
         self.study = self.run["study"]
         self.targets = self.study["targets"]
         self.judged = grid.judged_analysis(self.run)

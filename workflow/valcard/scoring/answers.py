@@ -21,6 +21,7 @@ from valcard.scoring.grid import (
     real_effects,
     varying_columns,
 )
+from valcard.scoring.uncertainty import Z
 from valcard.scoring.verdicts import round_up
 
 COLUMNS = [
@@ -173,6 +174,9 @@ def _grid_answer(
         if gap := abs(value[worst, -1]):
             facing = cautious if value[worst, -1] > 0 else hopeful
             margin = abs(facing[worst, -1] - value[worst, -1])
+            if question.target == "power":
+                # Wilson's interval excludes a share by that share's own standard error.
+                margin = Z * np.sqrt(question.threshold * (1 - question.threshold) / line.n[-1])
             needed = round_up(np.maximum(line.n[-1] * (margin / gap) ** 2, line.n[-1] + 1))
     return {
         "smallest": padded[first],

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from math import prod
 from typing import Any
 
 import pandas as pd
@@ -38,11 +37,11 @@ def with_design_columns(table: pd.DataFrame, run: Run, key: str = "designs") -> 
     return design_frame(run, key).merge(table, on="design")
 
 
-def varying_columns(run: Run, key: str = "designs") -> list[str]:
+def varying_columns(run: Run) -> list[str]:
     return [
         column
         for column in run["design_columns"]
-        if len({design["values"][column] for design in run[key]}) > 1
+        if len({design["values"][column] for design in run["designs"]}) > 1
     ]
 
 
@@ -89,16 +88,23 @@ def effect_columns(run: Run) -> dict[str, str]:
 
 
 def extreme_designs(run: Run) -> tuple[int, int]:
-    """The smallest and the largest design. Equal sizes are ordered by their effects."""
+    """The smallest and the largest design, at the middle of whatever else varies.
 
-    def order(index: int) -> tuple[float, ...]:
-        design = run["designs"][index]
-        population = design["truth"].get("population", {})
-        size = prod(design["values"].get(column) or 1 for column in SIZES)
-        return size, sum(abs(population.get(term, 0)) for term in run["effects"]), index
+    A swept effect is taken at the middle of its values other than 0.
+    """
+    effects = effect_columns(run).values()
 
-    indices = range(len(run["designs"]))
-    return min(indices, key=order), max(indices, key=order)
+    def pick(end: int) -> int:
+        designs = design_frame(run)
+        for column in varying_columns(run):
+            values = sorted(set(designs[column]))
+            if column in effects:
+                values = [value for value in values if value] or values
+            chosen = values[end if column in SIZES else (len(values) - 1) // 2]
+            designs = designs[designs[column] == chosen]
+        return int(designs["design"].iloc[0])
+
+    return pick(0), pick(-1)
 
 
 def quantity_name(level: str, group: str, term: str) -> str:

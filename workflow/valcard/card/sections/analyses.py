@@ -61,10 +61,11 @@ def _worst_design(stored: Stored) -> str:
     if rows.empty or rows["design"].nunique() < 2:
         return ""
     worst = extreme(rows, rows["value"])
+    design = stored.settings(worst.drop(list(stored.swept_effects.values())))
     highest = (
         f"These rates pool {rows['design'].nunique()} designs. The highest of the {len(rows)} "
         "single "
-        f"rates is {with_interval(worst)}, for {worst.term} with {stored.settings(worst)}"
+        f"rates is {with_interval(worst)}, for {worst.term} with {design}"
     )
     if worst.lower > _tolerance(stored):
         return f"{highest}, which is above the tolerance: be wary of that design."

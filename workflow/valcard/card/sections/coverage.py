@@ -23,13 +23,15 @@ def _finding(rows: pd.DataFrame, nominal: float) -> str:
     off = rows[(rows["upper"] < nominal) | (rows["lower"] > nominal)]
     text = (
         f"The {percent(nominal)} intervals hold the truth "
-        f"{spanned(map(percent, rows['value'].sort_values()))} of the time. That differs from "
-        f"{percent(nominal)} by more than Monte Carlo error for "
-        f"{part_of(len(off), len(rows), 'quantity', 'quantities')}, where chance alone would give "
-        f"{number(0.05 * len(rows), 2)}."
+        f"{spanned(map(percent, rows['value'].sort_values()))} of the time"
     )
     if off.empty:
-        return text
+        return f"{text}, which is within Monte Carlo error of {percent(nominal)}."
+    text += (
+        ". That is beyond Monte Carlo error for "
+        f"{part_of(len(off), len(rows), 'quantity', 'quantities')}, "
+        f"where chance alone would give {number(0.05 * len(rows), 2)}."
+    )
     worst = extreme(off, (off["value"] - nominal).abs())
     side = "too often" if worst.value > nominal else "too rarely"
     return f"{text} The furthest off is {name_of(worst)}, covered {side}: {with_interval(worst)}."

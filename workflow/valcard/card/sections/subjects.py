@@ -52,9 +52,6 @@ def _examples(stored: Stored, rows: pd.DataFrame) -> Figure | None:
     examples = stored.rows("examples", term=varied[:6])
     if examples.empty:
         return None
-    sizes = {design: stored.run["designs"][design]["design"] for design in examples["design"]}
-    if sizes.get(stored.smallest) == sizes.get(stored.largest):
-        examples = where(examples, design=stored.largest)
     panels = [
         plots.against_truth(f"{values['term']}{stored.at(values['design'])}", own)
         for values, own in lines(examples, ["design", "term"])
