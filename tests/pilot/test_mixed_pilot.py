@@ -251,6 +251,7 @@ def test_unusual_group_names_are_asked_about(tmp_path, pilot):
     [
         ({}, "y ~ c + (1 | subject)", "no column 'c'. The columns are: subject, item, a, b, y"),
         ({"y": 3}, FORMULA, "the response is constant"),
+        ({"a": 3}, FORMULA, "'a' is"),
         ({"subject": 3}, FORMULA, "only one subject"),
         ({"a": lambda d: d["a"].mask(d.index == 4, "a3")}, FORMULA, "row 5 alone has 'a3'"),
         ({"a": lambda d: np.where(d["a"] == "a1", "(1)", "1")}, FORMULA, r"row 1: .*'\(1\)'"),
@@ -267,6 +268,12 @@ def test_bad_pilots_write_nothing(tmp_path, pilot, change, formula, message):
     with pytest.raises(InputError, match=message):
         planned(tmp_path, pilot.assign(**change), formula)
     assert not list(tmp_path.iterdir())
+
+
+def test_no_study_is_planned_from_a_separated_fit(tmp_path, pilot):
+    data = pilot.assign(y=(pilot["a"] == "a1") | (pilot["y"] > 10))
+    with pytest.raises(InputError, match="no study can be planned"):
+        planned(tmp_path, data, "y ~ a + (1 | subject)", family="binomial")
 
 
 KINDS = [{}, {"between": "subject"}, {"between": "item"}, {"counterbalanced": True}]

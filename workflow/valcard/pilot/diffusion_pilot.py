@@ -36,12 +36,11 @@ class DiffusionPilot:
     def design(self) -> Design:
         factors = {name: infer_factor(self.data, name) for name in self._conditions}
         check_crossed(self.data, factors)
-        return Design(
-            subjects=self.data["subject"].nunique(),
-            trials=round(self.data["n_trials"].mean() / (1 - self._lost)),
-            missing=self._lost,
-            factors=factors,
-        )
+        sizes = {
+            "subjects": self.data["subject"].nunique(),
+            "trials": round(self.data["n_trials"].mean() / (1 - self._lost)),
+        }
+        return Design.read({**sizes, "missing": self._lost, "factors": factors})
 
     @cached_property
     def fitted(self) -> Fitted:

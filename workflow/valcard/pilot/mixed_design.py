@@ -105,19 +105,8 @@ def infer_design(
                     "covariate. To make it a factor, write its values as words."
                 )
     check_crossed(frame, factors)
-    within = [name for name, f in factors.items() if not (f.between or f.counterbalanced)]
-    sizes = {f"{role}s": frame[role].nunique() for role in roles}
-    counts = frame.groupby([*roles, *within], observed=True).size()
-    # A high quantile finds the planned count, where the maximum would find a repeated session.
-    repeats = int(counts.quantile(0.95, interpolation="higher"))
-    planned = prod(sizes.values()) * prod(len(factors[name].levels) for name in within) * repeats
-    design = Design(
-        **sizes,
-        trials=repeats,
-        missing=max(0.0, 1 - len(kept) / planned),
-        factors=factors,
-        covariates=covariates,
-    )
+    sizes = _sizes(frame, list(roles), factors, len(kept))
+    design = Design.read({**sizes, "factors": factors, "covariates": covariates})
     notes += imbalances(frame, design, pd.Series(1, frame.index))
     design_terms(design)  # refuses too many terms before their corners are built
     cells = frame.drop_duplicates(list(factors)).index if factors else frame.index[:1]
@@ -126,6 +115,18 @@ def infer_design(
     for bit, (column, name) in enumerate(covariate_names.items()):
         corners[column] = study_corners[name] = np.arange(len(rows)) // len(cells) >> bit & 1
     return PilotDesign(design, corners, study_corners)
+
+
+def _sizes(
+    frame: pd.DataFrame, groups: list[str], factors: dict[str, Factor], kept: int
+) -> dict[str, float]:
+    within = [name for name, f in factors.items() if not (f.between or f.counterbalanced)]
+    sizes = {f"{group}s": frame[group].nunique() for group in groups}
+    counts = frame.groupby([*groups, *within], observed=True).size()
+    # A high quantile finds the planned count, where the maximum would find a repeated session.
+    sizes["trials"] = int(counts.quantile(0.95, interpolation="higher"))
+    planned = prod(sizes.values()) * prod(len(factors[name].levels) for name in within)
+    return {**sizes, "missing": max(0.0, 1 - kept / planned)}
 
 
 def _levels(values: pd.Series) -> pd.Series:

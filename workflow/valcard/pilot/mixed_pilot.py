@@ -8,9 +8,9 @@ from time import process_time
 import numpy as np
 
 from valcard.design.terms import INTERCEPT, Term, design_terms, model_matrix
+from valcard.errors import InputError
 from valcard.models.mixed.datafit import DataFit, fit_data
 from valcard.models.mixed.formula import parse_formula
-from valcard.models.mixed.layout import Layout
 from valcard.models.mixed.summary import summary
 from valcard.pilot.findings import Estimate, Findings, Spread, spread
 from valcard.pilot.fitted import Fitted
@@ -20,7 +20,7 @@ from valcard.pilot.options import Options
 from valcard.pilot.structure import Names
 from valcard.pilot.table import Table
 from valcard.rows import Floats, Label
-from valcard.study.schema import Covariate, Design, Factor
+from valcard.study.schema import Design
 
 _ZERO_SD = 1e-3
 """An SD that moves the response by less than this share of the noise is 0."""
@@ -43,13 +43,16 @@ class MixedPilot:
 
     def findings(self) -> Findings:
         names, roles = Names(), group_roles(self._formula, self._options)
+        result = self._result
+        if result.fit.diagnostics.get("separation"):
+            raise InputError(f"no study can be planned from this fit. {result.fit.message}")
         pilot = infer_design(self._trials, self._formula, roles, names, self.table.notes)
-        result, recoding = self._result, _Recoding(self._result, pilot)
+        recoding = _Recoding(result.layout.design, pilot)
         response = names.new(parse_formula(self._formula).response)
-        fixed, matrix = recoding.of(recoding.layout.fixed)
+        fixed, matrix = recoding.of(result.layout.fixed)
         population = _population(result, fixed, matrix)
         pieces, spreads = [_written(fixed)], {}
-        groups = {group.name: group for group in recoding.layout.groups}
+        groups = {group.name: group for group in result.layout.groups}
         for role, column in roles.items():
             varying, matrix = recoding.of(groups[column].terms)
             covariance = matrix @ result.groups[column].covariance @ matrix.T
@@ -73,15 +76,8 @@ class MixedPilot:
 class _Recoding:
     """Writes the pilot's terms as combinations of the study's, which predict the same values."""
 
-    def __init__(self, result: DataFit, pilot: PilotDesign) -> None:
-        formula = parse_formula(result.formula)
-        numeric = [name for name in formula.predictors if name not in result.levels]
-        coded = Design.model_construct(
-            subjects=2,
-            factors={name: Factor(levels=levels) for name, levels in result.levels.items()},
-            covariates=dict.fromkeys(numeric, Covariate()),
-        )
-        self.layout = Layout(formula, coded)
+    def __init__(self, coding: Design, pilot: PilotDesign) -> None:
+        self._coding = coding
         self._corners = {name: column.to_numpy() for name, column in pilot.corners.items()}
         self._terms = design_terms(pilot.design)
         corners = {name: column.to_numpy() for name, column in pilot.study_corners.items()}
@@ -89,7 +85,7 @@ class _Recoding:
 
     def of(self, terms: Sequence[Term]) -> tuple[list[Term], Floats]:
         """The study's terms that these need, and the matrix that carries coefficients over."""
-        values = model_matrix(self.layout.design, terms, self._corners)
+        values = model_matrix(self._coding, terms, self._corners)
         matrix = np.linalg.solve(self._basis, values)
         matrix[np.abs(matrix) < 1e-10 * np.abs(matrix).max(axis=0)] = 0
         # A formula names whole effects, so one term of a multi-level factor brings the others.

@@ -84,7 +84,9 @@ def propose(found: Findings, effect: str | None, replications: int | None) -> Pr
 
 def _designs(pilot: Design, sizes: dict[str, list[int]]) -> Iterator[Design]:
     for values in product(*sizes.values()):
-        yield pilot.model_copy(update=dict(zip(sizes, values, strict=True)))
+        design = pilot.model_copy(update=dict(zip(sizes, values, strict=True)))
+        check_design(design)
+        yield design
 
 
 def _sweep(effect: Estimate, count: int) -> list[float]:
@@ -104,7 +106,7 @@ def _subjects(found: Findings, effect: str | None, count: int) -> list[int]:
         needed = pilot * (_Z_FOR_POWER * se / max(abs(value), se / 10)) ** 2
     most = min(max(2 * pilot, 2 * needed, 40), _MOST_SUBJECTS[found.model])
     fewest = max(12, min(pilot, needed / 2 if count > 2 else needed, most / 2))
-    sizes = np.geomspace(fewest, most, count)
+    sizes = np.array([float(f"{size:.2g}") for size in np.geomspace(fewest, most, count)])
     nearest = np.abs(np.log(sizes / pilot)).argmin()
     if nearest < count - 1 and pilot >= fewest:
         sizes[nearest] = pilot
@@ -115,11 +117,10 @@ def _others(found: Findings, subjects: int, count: int) -> dict[str, list[int]]:
     design = found.design
     if design.items:
         key, sizes = "items", [design.items, 2 * design.items]
+    elif (trials := design.trials) >= 120:  # so many that the open question is how few will do
+        key, sizes = "trials", [trials, round((30 * trials) ** 0.5), 30]
     else:
-        key, sizes = (
-            "trials",
-            [design.trials, 2 * design.trials, max(design.trials // 3, min(20, design.trials))],
-        )
+        key, sizes = "trials", [trials, 2 * trials, max(trials // 3, min(20, trials))]
     if 2 * row_count(design.model_copy(update={"subjects": subjects})) > limits.ROWS:
         count = 1
     ready = design.model_copy(update={"subjects": subjects})
