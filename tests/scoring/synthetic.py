@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 from valcard.layout import FORMAT
 from valcard.results import Results
 from valcard.rows import ESTIMATE_COLUMNS, RANK_DRAWS, TRUTH_COLUMNS
+from valcard.scoring.judge import Share
 from valcard.scoring.score import score
 from valcard.study.schema import Settings
 
@@ -19,6 +20,13 @@ SUBJECT_SD = 1.0
 
 def standard_error(subjects):
     return 1 / np.sqrt(subjects)
+
+
+def share_of(hits, n):
+    """A comparison under the default limits of the coverage check."""
+    labels = dict.fromkeys(("check", "quantity", "metric", "stage"), "")
+    limits = {"side": 1, "tolerance": 0.925, "gross": 0.85, "sound": 0.95}
+    return Share(**labels, **limits, value=hits / n, mcse=np.nan, n=n, units=n, replications=n)
 
 
 def normal_rows(truth, estimate, se):
@@ -206,6 +214,7 @@ def _record(study, grid, term, analyses, bayesian):
         ],
         "calibration": stage if bayesian else None,
         "prior": stage if bayesian else None,
+        "date": "2027-01-01",
         "versions": {"valcard": "0.1.0"},
         "hardware": {"cpu": "any"},
         "command": "valcard run synthetic.yaml",

@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from tests.scoring.synthetic import write_study
+from tests.scoring.synthetic import share_of, write_study
 from valcard.scoring.calibration import ecdf_table
-from valcard.scoring.judge import Share
 from valcard.scoring.verdicts import headline
 
 SMALL = {"subjects": (20,), "bayesian": True}
@@ -76,10 +75,7 @@ def test_the_replications_needed_do_settle_a_sound_study(tmp_path):
     ],
 )
 def test_the_rule_on_counts(hits, n, comparisons, outcome):
-    labels = dict.fromkeys(("check", "quantity", "metric", "stage"), "")
-    limits = {"side": 1, "tolerance": 0.925, "gross": 0.85, "sound": 0.95}
-    share = Share(**labels, **limits, value=hits / n, mcse=np.nan, n=n, units=n, replications=n)
-    row = share.judge(comparisons)
+    row = share_of(hits, n).judge(comparisons)
     assert row["outcome"] == outcome
     assert row["bound"] == pytest.approx(
         stats.binomtest(hits, n, alternative="greater").proportion_ci().low

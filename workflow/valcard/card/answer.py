@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from valcard.card.stored import Stored, extreme, where
-from valcard.card.words import counted, given, number, percent, with_interval
+from valcard.card.words import capital, counted, given, number, paragraph, percent, with_interval
 from valcard.scoring.grid import ALL_TERMS, SIZES, design_frame
 
 _SIZE_TO_RAISE = {"r": ("trials", "items", "subjects")}
@@ -18,23 +18,25 @@ def along_size(stored: Stored, target: str) -> str:
     return next((size for size in order if size in stored.varying), "subjects")
 
 
-def typical(stored: Stored, rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the setting that is nearest to the largest design."""
-    for column, wanted in stored.values(stored.largest).items():
-        if rows[column].notna().any():
-            rows = where(rows, **{column: extreme(rows, -(rows[column] - wanted).abs())[column]})
-    return rows
+def _leading(stored: Stored, rows: pd.DataFrame) -> Any:
+    """The answer with the least of the other sizes that meets the target, or else the most."""
+    rows = stored.typical(rows, stored.varying_truths).sort_values(stored.varying_sizes)
+    met = rows[rows["smallest"].notna()]
+    return met.iloc[0] if len(met) else rows.iloc[-1]
 
 
-def asked(stored: Stored, target: str) -> pd.DataFrame:
-    """The typical setting's answers for a target: one per term, then one for all together."""
+def _asked(stored: Stored, target: str) -> tuple[Any, list[str]] | None:
+    """The leading answer for a target, and the terms it speaks for: a swept effect, or all."""
     rows = stored.rows("answers", target=target, along=along_size(stored, target))
     if rows.empty:
-        return rows
+        return None
     rows = where(rows, threshold=rows["threshold"].iloc[0])
-    if target == "assurance":
-        rows = where(rows, term=rows["term"].iloc[0])
-    return typical(stored, rows)
+    swept = [term for term in stored.swept_effects if term in set(rows["term"])]
+    if swept and target in ("power", "assurance"):
+        return _leading(stored, where(rows, term=swept[0])), swept[:1]
+    row = _leading(stored, where(rows, term=ALL_TERMS))
+    beside = where(rows, **row[stored.varying].dropna())["term"]
+    return row, list(beside[beside != ALL_TERMS])
 
 
 def leading_target(stored: Stored) -> str | None:
@@ -69,25 +71,16 @@ def crossing(row: Any) -> str:
     return f"about {value}{unit}{interval}"
 
 
-def _measured(row: Any) -> str:
-    what = {
-        "power": f"power for {row.limiting_term}",
-        "assurance": f"power for {row.limiting_term}, averaged over the pilot’s uncertainty,",
-        "width": f"the 95% interval’s width for {row.limiting_term}",
-        "r": f"r between subjects’ true and estimated {row.limiting_term}",
-    }[row.target]
-    return f"{what} is {with_interval(row, row.target in ('power', 'assurance'))}"
+def _measured(row: Any, named: bool = True) -> str:
+    what = {"assurance": "average power", "width": "the width"}.get(row.target, row.target)
+    value = with_interval(row, row.target in ("power", "assurance"))
+    return f"{what} for {row.limiting_term} is {value}" if named else f"{what} is {value}"
 
 
-def _aim(row: Any, terms: int) -> str:
-    whom = row.limiting_term
-    if terms > 1:
-        noun = {"power": "effects", "r": "parameters"}.get(row.target, "terms")
-        whom = f"both {noun}" if terms == 2 else f"all {terms} {noun}"
-    return goal(row.target, row.threshold) + {
-        "r": f" between subjects’ true and estimated values of {whom}",
-        "assurance": f" for {whom} over the pilot’s uncertainty",
-    }.get(row.target, f" for {whom}")
+def _aim(row: Any, terms: list[str]) -> str:
+    noun = {"power": "effects", "r": "parameters"}.get(row.target, "terms")
+    whom = {1: terms[0], 2: f"both {noun}"}.get(len(terms), f"all {len(terms)} {noun}")
+    return f"{goal(row.target, row.threshold)} for {whom}"
 
 
 def _settling(row: Any) -> str:
@@ -97,21 +90,23 @@ def _settling(row: Any) -> str:
 
 
 def _opening(stored: Stored, values: Any, rest: str) -> str:
-    held = stored.settings(values, varying_only=False)
-    return f"With {held}, {rest}." if held else f"{rest[0].upper()}{rest[1:]}."
+    held = stored.settings(values, prose=True)
+    return f"With {held}, {rest}." if held else f"{capital(rest)}."
 
 
 def size_sentence(stored: Stored, target: str) -> str:
-    rows = asked(stored, target)
-    if rows.empty:
+    if not (asked := _asked(stored, target)):
         return ""
-    row, terms = rows.iloc[-1], int((rows["term"] != ALL_TERMS).sum())
+    row, terms = asked
     size, aim = stored.setting(row.along, row["at"]), _aim(row, terms)
+    measured = _measured(row, named=len(terms) > 1)
     if row.along not in stored.varying:
         relation = {"not reached": "misses", "undecided": "cannot yet be told from"}
-        verdict = f"which {relation.get(row.status, 'meets')} the target of "
-        rest = f"{_measured(row)}, {verdict}{aim if terms > 1 else goal(target, row.threshold)}"
-        return _opening(stored, {**row, row.along: row["at"]}, rest + _settling(row))
+        rest = (
+            f"{_measured(row)}, which {relation.get(row.status, 'meets')} the target of "
+            f"{aim if len(terms) > 1 else goal(target, row.threshold)}{_settling(row)}"
+        )
+        return _opening(stored, {**row, row.along: row["at"]}, rest)
     if row.status == "met" and crossing(row):
         rest = (
             f"it takes {crossing(row)} to reach {aim}; "
@@ -120,13 +115,12 @@ def size_sentence(stored: Stored, target: str) -> str:
     elif row.status == "met":
         rest = f"{size} are the fewest simulated that clearly give {aim}"
     elif row.status == "not reached":
-        rest = f"even {size} do not give {aim}: {_measured(row)}"
+        rest = f"even {size} do not give {aim}: {measured}"
     elif row.status == "undecided":
-        rest = (
-            f"it is too close to call whether {size} give {aim}: {_measured(row)}{_settling(row)}"
-        )
+        rest = f"it is too close to call whether {size} give {aim}: {measured}{_settling(row)}"
     else:
-        rest = f"the smallest design simulated, {size}, already gives {aim}: {_measured(row)}"
+        fewest = f"the fewest {row.along} simulated ({given(row.smallest)})"
+        rest = f"{fewest} already give {aim}: {measured}"
     return _opening(stored, row, rest)
 
 
@@ -141,38 +135,38 @@ def effect_sentence(stored: Stored) -> str:
     rows = effect_answers(stored)
     if rows.empty:
         return ""
-    row = typical(stored, where(rows, term=rows["term"].iloc[0])).iloc[0]
-    power, effect = goal("power", row.threshold), given(row["at"])
+    row = _leading(stored, where(rows, term=rows["term"].iloc[0]))
+    power, effect = goal("power", row.threshold), f"{row.term} = {number(row['at'], 4)}"
+    measured = _measured(row, named=False)
     if crossing(row):
         rest = f"the smallest effect of {row.term} detectable with {power} is {crossing(row)}"
     elif row.status == "not reached":
-        rest = f"even the largest effect simulated, {effect}, lacks {power}: {_measured(row)}"
+        rest = f"even the largest effect simulated, {effect}, lacks {power}: {measured}"
     elif row.status == "undecided":
-        rest = (
-            f"it is too close to call whether an effect of {effect} has {power}: {_measured(row)}"
-        )
+        rest = f"it is too close to call whether {effect} has {power}: {measured}{_settling(row)}"
+    elif row.status == "met":
+        rest = f"the smallest simulated effect that clearly has {power} is {effect}"
     else:
-        rest = f"the smallest simulated effect of {row.term} that clearly has {power} is {effect}"
-    return _opening(stored, row, rest + _settling(row))
+        rest = f"the smallest effect simulated, {effect}, already has {power}: {measured}"
+    return _opening(stored, row, rest)
 
 
-def item_limit(stored: Stored) -> str:
-    """Says so when items hold the power of the typical design under the target."""
-    ceilings, rows = stored["ceilings"], asked(stored, "power")
-    if ceilings.empty or rows.empty:
-        return ""
-    held = rows.iloc[0][stored.varying].dropna()
-    ceilings = where(ceilings, **held)
+def item_limit(stored: Stored, terms: list[str]) -> str:
+    """Says so when some number of items holds the power for one of the terms under the target."""
+    ceilings, target = stored.rows("ceilings", term=terms), stored.targets["power"]
     if ceilings.empty:
         return ""
-    ceilings = ceilings[ceilings["items"] == ceilings["items"].max()]
-    worst, target = extreme(ceilings, -ceilings["power"]), stored.targets["power"]
-    if worst.power >= target:
+    ceilings = stored.typical(ceilings, stored.varying_truths)
+    limiting = stored.typical(ceilings[ceilings["power"] < target], stored.varying_sizes)
+    if limiting.empty:
         return ""
-    cure = f" Reaching {percent(target)} takes at least {counted(worst.fewest_items, 'item')}."
+    worst = extreme(limiting, -limiting["power"])
+    cure = f" It takes at least {counted(worst.fewest_items, 'item')}."
     return (
-        f"More subjects cannot close the gap: with {counted(worst['items'], 'item')}, a valid test "
-        f"of {worst.term} has at most {percent(worst.power)} power, however many take part."
+        f"More subjects alone cannot reach {percent(target)}: with "
+        f"{counted(worst['items'], 'item')}, "
+        f"a valid test of {worst.term} has at most {percent(worst.power)} power, however many "
+        "take part."
     ) + cure * bool(pd.notna(worst.fewest_items))
 
 
@@ -182,7 +176,26 @@ def answer(stored: Stored) -> str:
         if stored.own("metrics").empty:
             return "There is no answer on the size of the study, since there are no estimates."
         return "There is no answer on the size of the study: nothing simulated has a target."
-    sizes_vary = any(size in stored.varying for size in SIZES)
-    if target == "power" and not sizes_vary and (sentence := effect_sentence(stored)):
+    if target == "power" and not stored.varying_sizes and (sentence := effect_sentence(stored)):
         return sentence
     return size_sentence(stored, target)
+
+
+def remark(stored: Stored) -> str:
+    """What a reader needs to know beside the answer."""
+    target = leading_target(stored)
+    if not (target and (asked := _asked(stored, target))):
+        return ""
+    row, terms = asked
+    if target == "r":
+        hardest = f"; {row.limiting_term} is the hardest to measure" * (len(terms) > 1)
+        return f"r is the correlation between subjects’ estimated and true values{hardest}."
+    averaged = ""
+    if target == "assurance":
+        pilot = stored.targets["assurance"][row.term]
+        averaged = (
+            f"Power is averaged over what the pilot leaves open: {row.term} = "
+            f"{number(pilot['estimate'])} with a standard error of {number(pilot['se'])}."
+        )
+    unmet = target != "width" and pd.isna(row.smallest)
+    return paragraph(averaged, item_limit(stored, terms) * unmet)

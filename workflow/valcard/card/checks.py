@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from valcard.card.stored import Stored, extreme
-from valcard.card.words import capital, counted, fixed, listed, paragraph, part_of, percent
+from valcard.card.stored import Stored, extreme, where
+from valcard.card.words import capital, counted, fixed, listed, number, paragraph, part_of, percent
 from valcard.scoring import verdicts
 
 _CHECK_OF_STAGE = {
@@ -35,7 +36,8 @@ _COMPUTATION_CURES = {
     False: "Read the fits’ messages below. Drop correlations or slopes that the design can barely "
     "estimate, or add subjects and items.",
 }
-_IDENTIFYING = {"contraction": "contraction", "z": "|mean z|", "tradeoff": "|correlation|"}
+_IDENTIFYING = {"contraction": "contraction", "z": "z", "tradeoff": "correlation"}
+_AT_LEAST = ("converged", "coverage", "contraction")
 
 
 class Check(NamedTuple):
@@ -48,44 +50,56 @@ class Check(NamedTuple):
     """What to do now, or, for a check that passed, what to do if it fails."""
 
 
-def _bounds(row: Any, show: Callable[[float], str]) -> str:
-    """What the Monte Carlo error of a comparison leaves open."""
-    at_least = row.metric in ("converged", "coverage", "contraction")
+def _ruled_out(rows: pd.DataFrame, show: Callable[[float], str], step: float) -> str:
+    """What Monte Carlo error leaves open for comparisons that share a metric and an outcome."""
+    row = rows.iloc[0]
+    at_least = row.metric in _AT_LEAST
+
+    def outwards(bound: float, down: bool) -> str:
+        return show((np.floor if down else np.ceil)(round(bound / step, 6)) * step)
+
     if row.outcome == "failed":
-        return f"{'at most ' + show(row.upper) if at_least else 'at least ' + show(row.lower)}"
+        bound = outwards(row.upper if at_least else row.lower, not at_least)
+        return f"at {'most' if at_least else 'least'} {bound}"
+    if row.outcome == "undecided" and rows["n"].min() < 2:
+        return "could be anything"
+    bound = outwards(rows["bound"].min() if at_least else rows["bound"].max(), at_least)
     if row.outcome == "passed":
-        return f"not {'below' if at_least else 'above'} {show(row.bound)}"
-    if row.n < 2:
-        return "nothing ruled out"
-    return f"could be as {'low' if at_least else 'high'} as {show(row.bound)}"
+        return f"not {'below' if at_least else 'above'} {bound}"
+    return f"could be as {'low' if at_least else 'high'} as {bound}"
 
 
 def _share(rows: pd.DataFrame) -> tuple[str, str]:
     row = rows.iloc[0]
+    alike, at_least = rows[rows["outcome"] == row.outcome], row.metric in _AT_LEAST
     if row.check == "computation":
-        found = f"{part_of(round(row.value * row.n), row.n, row.quantity.removesuffix('s'))}"
+        counts = (
+            part_of(round(each.value * each.n), each.n, each.quantity.removesuffix("s"))
+            for each in rows.sort_index().itertuples()
+        )
+        found = ", ".join(counts)
     else:
         trials = counted(row.n, "simulation" if row.check == "prior" else "fit")
         found = f"{percent(row.value)} for {row.quantity}, over {trials}"
-    if len(rows) > 1:
-        failed = int((rows["outcome"] == "failed").sum())
-        found += f" ({failed} of {len(rows)} fail)" if failed > 1 else f" (weakest of {len(rows)})"
-    side = 1 if row.metric in ("converged", "coverage") else -1
-    short = row.outcome == "passed" and side * (row.value - row.tolerance) < 0
-    return found, capital(_bounds(row, percent)) + "; the miss is within chance" * bool(short)
+        if len(alike) == len(rows) > 1:
+            found += f" (the {'lowest' if at_least else 'highest'} of {len(rows)})"
+        elif len(rows) > 1:
+            found += f" ({len(alike)} of {len(rows)} {row.outcome})"
+    ruled_out = _ruled_out(alike, percent, 0.001)
+    if row.outcome == "passed" and row.slack < 0:
+        ruled_out = f"no clear miss, and {ruled_out}"
+    return found, capital(ruled_out)
 
 
 def _identifiability(rows: pd.DataFrame) -> tuple[str, str]:
-    worst = list(
-        rows[rows["outcome"] == rows["outcome"].iloc[0]].drop_duplicates("metric").itertuples()
-    )
-    worst.sort(key=lambda row: list(_IDENTIFYING).index(row.metric))
-    found = [
-        f"{_IDENTIFYING[row.metric]} {fixed(row.value)}"
-        + f" for {row.quantity}" * (row.outcome == "failed")
-        for row in worst
-    ]
-    bounds = dict.fromkeys(_bounds(row, fixed) for row in worst)
+    found, bounds = [], []
+    for metric, name in _IDENTIFYING.items():
+        if len(own := where(rows, outcome=rows["outcome"].iloc[0], metric=metric)):
+            row = own.iloc[0]
+            found.append(
+                f"{name} {number(row.value)}" + f" for {row.quantity}" * (row.outcome == "failed")
+            )
+            bounds.append(f"{name} {_ruled_out(own, fixed, 0.01)}")
     return f"At worst: {', '.join(found)}", capital(", ".join(bounds))
 
 
@@ -100,7 +114,7 @@ def _calibration(rows: pd.DataFrame) -> tuple[str, str]:
 
 
 def _setting(stage: str) -> str:
-    return "calibration simulation" if stage in ("calibration", "prior") else "replication"
+    return f"{stage} simulation" if stage in ("calibration", "prior") else "replication"
 
 
 def _needs(undecided: pd.DataFrame) -> str:
@@ -130,7 +144,7 @@ def check_rows(stored: Stored) -> list[Check]:
     rows = {verdict.check: _check(stored, verdict) for verdict in stored["verdicts"].itertuples()}
     criteria = verdicts.criteria_text(stored.run)
     for stage in verdicts.missing_stages(stored.run):
-        check, advice = _CHECK_OF_STAGE[stage], f"Add “{stage}” to “stages”, or remove that key."
+        check, advice = _CHECK_OF_STAGE[stage], f"Add “{stage}” to “stages” in the study file."
         rows.setdefault(check, Check(check, "not run", criteria[check], "", "", advice))
     return [rows[check] for check in criteria if check in rows]
 

@@ -56,6 +56,10 @@ def profile(
     if rows.empty or along is None:
         return None
     held = [c for c in stored.varying if c != along and c in rows and rows[c].nunique() > 1]
+    crowded = len(rows.drop_duplicates(held)) > len(COLOURS) if held else False
+    if crowded and any(column in SIZES for column in held):
+        rows = stored.typical(rows, [column for column in held if column not in SIZES])
+        held = [column for column in held if column in SIZES]
     rows = rows.sort_values([*held, along], kind="stable").assign(x=lambda table: table[along])
     keys = [tuple(values.values()) for values, _ in lines(rows, held)]
     names = {
@@ -64,6 +68,7 @@ def profile(
     }
     quantities = [column for column in ("level", "group", "term") if column in rows]
     by_quantity = [own for _, own in lines(rows.sort_index(), quantities)]
+    fixed = stored.settings(rows.iloc[0].drop([along, *held]))
     x = Scale(stored.column_name(along), log=along in SIZES)
     panels = []
     for own in by_quantity[:MOST_PANELS]:
@@ -72,6 +77,7 @@ def profile(
         panels.append(plots.curves(name(own.iloc[0]), series, x, y, guides))
     reading = paragraph(
         reading,
+        f"All have {fixed}." * bool(fixed),
         left_out(len(names), len(keys), "lines"),
         left_out(len(panels), len(by_quantity), "panels"),
     )
@@ -103,6 +109,6 @@ def heat_maps(
 
 
 def tile_figure(title: str, maps: Sequence[Tiles], reading: str, folded: bool = False) -> Figure:
-    shown = spread(maps, 6)
+    shown = maps[:6]
     reading = paragraph(reading, left_out(len(shown), len(maps), "maps"))
     return Figure(title, shown, reading, folded=folded)

@@ -7,7 +7,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from valcard.card import canvas
-from valcard.card.answer import answer, item_limit
+from valcard.card.answer import answer, remark
 from valcard.card.blocks import anchor
 from valcard.card.checks import check_rows, headline
 from valcard.card.sections import SECTIONS
@@ -54,7 +54,7 @@ def render(results: Results) -> Path:
         extent=extent(stored),
         headline=headline(stored),
         answer=answer(stored),
-        item_limit=item_limit(stored),
+        remark=remark(stored),
         checks=check_rows(stored),
         sections=sections,
     )

@@ -1,11 +1,11 @@
 """The tables that a card is made from, and the names of their designs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
-from valcard.card.words import counted, given, listed
+from valcard.card.words import counted, listed, number
 from valcard.results import Results
 from valcard.scoring import grid
 from valcard.scoring.summaries import SUMMARY_TABLES
@@ -24,8 +24,14 @@ class Stored:
         self.judged = grid.judged_analysis(self.run)
         self.bayesian = bool(self.run["analyses"][0]["bayesian"])
         self.varying = grid.varying_columns(self.run)
+        self.varying_sizes = [column for column in self.varying if column in grid.SIZES]
+        self.varying_truths = [column for column in self.varying if column not in grid.SIZES]
         self.swept_effects = grid.effect_columns(self.run)
         self.smallest, self.largest = grid.extreme_designs(self.run)
+
+    @property
+    def extremes(self) -> list[int]:
+        return list(dict.fromkeys([self.smallest, self.largest]))
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """A table. An absent one has no rows and no columns."""
@@ -54,23 +60,40 @@ class Stored:
             return grid.quantity_name(part, kind, term)
         return "share of lost trials" if column == "missing" else column
 
-    def setting(self, column: str, value: float) -> str:
+    def setting(self, column: str, value: float, prose: bool = False) -> str:
         if column in grid.SIZES:
             return counted(value, column.removesuffix("s"))
-        return f"{self.column_name(column)} = {given(value)}"
+        name, shown = self.column_name(column), number(value, 4)
+        if prose and column in self.swept_effects.values():
+            return f"a true {name} effect of {shown}"
+        return f"{name} = {shown}"
 
-    def settings(self, values: Mapping[str, Any], varying_only: bool = True) -> str:
-        """Such as "20 subjects and 30 trials". Columns without a value are left out."""
-        columns = self.varying if varying_only else self.run["design_columns"]
-        known = [column for column in columns if pd.notna(values.get(column))]
-        return listed(self.setting(column, values[column]) for column in known)
+    def settings(self, values: Mapping[str, Any], prose: bool = False) -> str:
+        """The columns that vary, as a label; or all columns, as part of a sentence."""
+        columns = self.run["design_columns"] if prose else self.varying
+        known = [self.setting(c, values[c], prose) for c in columns if pd.notna(values.get(c))]
+        return listed(known) if prose else ", ".join(known)
 
     def design_name(self, design: int) -> str:
-        return self.settings(self.values(design), varying_only=False)
+        return self.settings(self.values(design), prose=True)
+
+    def design_label(self, design: int) -> str:
+        return self.settings(self.values(design))
+
+    def legend(self, designs: Iterable[int]) -> list[str]:
+        return [self.design_label(design) for design in designs if self.varying]
 
     def at(self, design: int) -> str:
         """Where in the grid something was seen, to follow a clause. Empty for a single design."""
-        return f" with {self.settings(self.values(design))}" if self.varying else ""
+        return f" ({self.design_label(design)})" if self.varying else ""
+
+    def typical(self, rows: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
+        """The rows that are nearest to the largest design in these columns."""
+        for column in columns:
+            if rows[column].notna().any():
+                distance = (rows[column] - self.values(self.largest)[column]).abs()
+                rows = rows[rows[column] == extreme(rows, -distance)[column]]
+        return rows
 
 
 def where(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:

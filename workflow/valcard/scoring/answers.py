@@ -110,7 +110,7 @@ def _answers_along(
         measures[term] = np.full((len(run["designs"]), len(_MEASURE)), np.nan)
         measures[term][rows["design"]] = rows[_MEASURE]
     held = [column for column in run["design_columns"] if column != along]
-    for values, points in lines(designs.sort_values(along, key=abs), held):
+    for values, points in lines(designs.sort_values(along, key=abs, kind="stable"), held):
         grid, indices = points[along].to_numpy(dtype=float), points["design"].to_numpy()
         x = np.sqrt(grid) if along in SIZES else np.abs(grid)
         found = []

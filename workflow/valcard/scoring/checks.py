@@ -32,23 +32,9 @@ def compare(tables: Tables, ranks: pd.DataFrame | None, run: Run) -> dict[str, p
         found["calibration"] = ecdf_table(ranks, ERROR_RATE / count)
         rows += _calibration(found["calibration"], run)
     elif "calibration" in run["stages"]["run"]:
-        rows.append(_without_results("calibration", "calibration"))
-    if "null_effects" in run["stages"]["run"] and all(
-        row["check"] != "false positives" for row in rows
-    ):
-        rows.append(_without_results("false positives", "null_effects"))
+        empty = {"quantity": "", "metric": "", "outcome": "undecided", "n": 0}
+        rows.append({"check": "calibration", "stage": "calibration", **empty})
     return found | {"comparisons": pd.DataFrame(rows, columns=COLUMNS)}
-
-
-def _without_results(check: str, stage: str) -> dict[str, Any]:
-    return {
-        "check": check,
-        "stage": stage,
-        "quantity": "",
-        "metric": "",
-        "outcome": "undecided",
-        "n": 0,
-    }
 
 
 def _judged_rows(tables: Tables, name: str, run: Run) -> list[Any]:

@@ -90,9 +90,10 @@ def effect_columns(run: Run) -> dict[str, str]:
 def extreme_designs(run: Run) -> tuple[int, int]:
     """The smallest and the largest design, at the middle of whatever else varies.
 
-    A swept effect is taken at the middle of its values other than 0.
+    A swept effect is taken nearest to a pilot's estimate, or amid its values other than 0.
     """
-    effects = effect_columns(run).values()
+    pilots = run["study"]["targets"]["assurance"]
+    effects = {column: pilots.get(term) for term, column in effect_columns(run).items()}
 
     def pick(end: int) -> int:
         designs = design_frame(run)
@@ -100,6 +101,8 @@ def extreme_designs(run: Run) -> tuple[int, int]:
             values = sorted(set(designs[column]))
             if column in effects:
                 values = [value for value in values if value] or values
+            if pilot := effects.get(column):
+                values = [min((abs(value - pilot["estimate"]), value) for value in values)[1]]
             chosen = values[end if column in SIZES else (len(values) - 1) // 2]
             designs = designs[designs[column] == chosen]
         return int(designs["design"].iloc[0])

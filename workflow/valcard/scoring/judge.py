@@ -69,9 +69,7 @@ class Comparison(ABC):
         tail = ERROR_RATE / comparisons / 2
         outcome = self._outcome(tail)
         lower, upper = self.bounds(tail)
-        slack = (
-            self.side * (self._worst() - self.gross) / max(abs(self.tolerance - self.gross), 0.01)
-        )
+        slack = self.side * (self.value - self.tolerance) / self.tolerance
         return {
             **{
                 name: getattr(self, name)

@@ -13,7 +13,7 @@ from valcard.scoring.ceilings import ceiling_table
 from valcard.scoring.changes import change_tables
 from valcard.scoring.checks import compare
 from valcard.scoring.convergence import convergence_table, message_table
-from valcard.scoring.grid import extreme_designs, judged_analysis, with_design_columns
+from valcard.scoring.grid import Run, extreme_designs, judged_analysis, with_design_columns
 from valcard.scoring.identifiability import identifiability_table
 from valcard.scoring.metrics import design_metrics
 from valcard.scoring.prior import prior_histograms, prior_table
@@ -52,6 +52,12 @@ def _stack(parts: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
 
 
+def _null_designs_in_grid(run: Run) -> list[int]:
+    """The null stage repeats the fits of these, which must be counted once."""
+    seeds = {design["seed"] for design in run["designs"]}
+    return [index for index, design in enumerate(run["null_designs"]) if design["seed"] in seeds]
+
+
 def _fit_counts(results: Results) -> Tables:
     parts = defaultdict(list)
     for stage, name in _FITS.items():
@@ -59,6 +65,8 @@ def _fit_counts(results: Results) -> Tables:
             fits = results.read(name)
             if stage == "calibration":
                 fits["analysis"] = judged_analysis(results.run)
+            if stage == "null_effects" and results.has("fits"):
+                fits = fits[~fits["design"].isin(_null_designs_in_grid(results.run))]
             fits["stage"] = stage
             parts["stages"].append(convergence_table(fits, ["stage", "analysis"]))
             parts["messages"].append(message_table(fits).assign(stage=stage))

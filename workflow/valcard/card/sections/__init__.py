@@ -17,6 +17,7 @@ SECTIONS = (
     changes.changes,
     size.size,
     power.power,
+    power.model_comparison,
     analyses.false_positives,
     recovery.population,
     recovery.standard_deviations,

@@ -15,7 +15,6 @@ from valcard.card.words import (
     paragraph,
     percent,
     spanned,
-    with_error,
     with_interval,
 )
 from valcard.scoring.grid import real_effects
@@ -40,19 +39,17 @@ def _inflated(stored: Stored) -> list[str]:
 
 
 def _rates(stored: Stored) -> str:
-    rows, rates = stored["false_positives"], []
+    rows, alpha = stored["false_positives"], percent(stored.targets["alpha"])
+    terms, rates = rows["term"].unique(), []
     for analysis, own in rows.groupby("analysis", sort=False):
         worst = extreme(own, own["value"])
-        rate = f"{with_interval(worst)} of {counted(worst.n, 'fit')}"
-        by = f" by the analysis “{analysis}”" * (len(stored.run["analyses"]) > 1)
-        rates.append(f"{rate}{by}" + f" for {worst.term}" * (len(own) > 1))
-    several = rows["term"].nunique() > 1
-    opening = (
-        "With every effect set to 0, one was still found at worst"
-        if several
-        else (f"With {rows['term'].iloc[0]} set to 0, it was still found")
-    )
-    return f"{opening} in {listed(rates)}. A valid test gives {percent(stored.targets['alpha'])}."
+        who = f"“{analysis}”" if len(stored.run["analyses"]) > 1 else "This analysis"
+        what = f"{worst.term} most often," if len(own) > 1 else worst.term
+        rates.append(f"{who} finds {what} in {with_interval(worst)} of {counted(worst.n, 'fit')}.")
+    null = "every effect set to 0, a valid test still finds each"
+    if len(terms) == 1:
+        null = f"{terms[0]} set to 0, a valid test still finds it"
+    return paragraph(f"With {null} in {alpha} of data sets.", *rates)
 
 
 def _worst_design(stored: Stored) -> str:
@@ -116,59 +113,47 @@ def _comparison(stored: Stored, other: str, rows: pd.DataFrame) -> str:
     own, theirs = where(rows, analysis=stored.judged), where(rows, analysis=other)
     key = ["design", "level", "term", "metric"]
     both = own.merge(theirs[[*key, "value"]], on=key, suffixes=("", "_other"))
-    agreement = stored.rows("agreement", analysis=other)
-    sentences = []
-    tests = where(both, level="population", metric="detection", term=stored.run["effects"])
-    if len(tests) and len(real := real_effects(tests, stored.run)):
-        row = extreme(real, (real["value"] - real["value_other"]).abs())
-        sentences.append(
-            f"It detects {row.term} in {percent(row.value_other)} of its "
-            f"fits{stored.at(row.design)}, "
-            f"against {percent(row.value)}"
-            + ", the largest gap" * (len(real) > 1)
-            + ", but its false positives make that no real power" * (other in _inflated(stored))
-            + "."
+    both["gap"] = (both["value"] - both["value_other"]).abs()
+    clauses = []
+    if len(real := real_effects(where(both, level="population", metric="detection"), stored.run)):
+        row = extreme(real, real["gap"])
+        clauses.append(
+            f"detects {row.term} in {percent(row.value_other)} of fits against {percent(row.value)}"
+            + f" where the two differ most{stored.at(row.design)}" * (len(real) > 1)
+            + ", but given its false positives that is no real power" * (other in _inflated(stored))
         )
-    if len(agreement) and len(same := agreement["same_decision"].dropna().sort_values()):
-        sentences.append(
-            f"The two agree on significance in {spanned(map(percent, same))} of data sets."
-        )
+    tests = stored.rows("agreement", analysis=other, level="population", term=stored.run["effects"])
+    if len(same := tests["same_decision"].dropna().sort_values()):
+        clauses.append(f"agrees on significance in {spanned(map(percent, same))} of data sets")
     if len(errors := where(both, level="subject", metric="rmse")):
-        ratios = (errors["value_other"] / errors["value"]).sort_values()
-        sentences.append(
-            f"Its error in subjects’ values (RMSE) is {spanned(map(fixed, ratios))} times that of "
-            f"“{stored.judged}”."
-        )
+        ratios = spanned(map(fixed, (errors["value_other"] / errors["value"]).sort_values()))
+        clauses.append(f"has {ratios} times the error in subjects’ values (RMSE)")
     if len(ranks := where(both, metric="r")):
-        row = extreme(ranks, (ranks["value"] - ranks["value_other"]).abs())
-        sentences.append(
-            f"Its r with the truth differs most for {row.term}{stored.at(row.design)}: "
-            f"{fixed(row.value_other)} against {fixed(row.value)}."
+        row = extreme(ranks, ranks["gap"])
+        clauses.append(
+            f"reaches r = {fixed(row.value_other)} against {fixed(row.value)} for {row.term}"
+            + f" where the two differ most{stored.at(row.design)}" * (len(ranks) > 1)
         )
-    return paragraph(f"“{other}” against “{stored.judged}”:", *sentences) if sentences else ""
+    return f"Beside “{stored.judged}”, “{other}” {'. It '.join(clauses)}." * bool(clauses)
 
 
 def _side_by_side(stored: Stored, rows: pd.DataFrame, title: str, scale: Scale) -> Figure | None:
     """Every analysis at the smallest and the largest design that has the metric."""
     if rows.empty or rows["analysis"].nunique() < 2:
         return None
-    designs = [
-        design
-        for design in dict.fromkeys([stored.smallest, stored.largest])
-        if design in set(rows["design"])
-    ]
+    designs = [design for design in stored.extremes if design in set(rows["design"])]
     rows = rows.drop(columns="truth").assign(label=rows["analysis"])
     groups = list(where(rows, design=designs).groupby("term", sort=False))
     panels = [
-        plots.dots(str(term), {stored.design_name(d): where(own, design=d) for d in designs}, scale)
+        plots.dots(
+            str(term), {stored.design_label(d): where(own, design=d) for d in designs}, scale
+        )
         for term, own in groups[: figures.MOST_PANELS]
     ]
     reading = paragraph(
         "Bars are 95% Monte Carlo intervals.", figures.left_out(len(panels), len(groups), "panels")
     )
-    return (
-        Figure(title, panels, reading, list(map(stored.design_name, designs))) if panels else None
-    )
+    return Figure(title, panels, reading, stored.legend(designs)) if panels else None
 
 
 def agreement(stored: Stored) -> Section | None:
@@ -180,10 +165,8 @@ def agreement(stored: Stored) -> Section | None:
     cells = {
         "analysis": pairs["analysis"],
         "quantity": map(name_of, pairs.assign(group="").itertuples()),
-        "correlation of estimates": (number(value) for value in pairs["correlation"]),
-        "mean difference": (
-            with_error(value, float("nan")) for value in pairs["difference"].round(9)
-        ),
+        "correlation of estimates": map(number, pairs["correlation"]),
+        "mean difference": map(number, pairs["difference"].round(9)),
         "same significance": map(percent, pairs["same_decision"]),
         "data sets": map(number, pairs["n"]),
     }

@@ -122,7 +122,7 @@ def identifiability(stored: Stored) -> Section | None:
     findings, panels, legend = [], [], []
     if len(shrunk):
         least = extreme(shrunk, -shrunk["value"])
-        findings.append(f"the data inform {least.label} least (contraction {fixed(least.value)})")
+        findings.append(f"the data inform {least.label} least (contraction {number(least.value)})")
     if len(shifted):
         most = extreme(shifted, shifted["value"].abs())
         findings.append(f"{most.label} lies furthest from the truth (mean z {fixed(most.value)})")
@@ -143,7 +143,8 @@ def identifiability(stored: Stored) -> Section | None:
         )
         strongest = pairs.iloc[0]
         findings.append(
-            f"{strongest.label} trade off most (posterior correlation {fixed(strongest.value)})"
+            f"the pair {strongest.label} trades off most (posterior correlation "
+            f"{fixed(strongest.value)})"
         )
         scale = Scale("mean posterior correlation", include=(-1, 1))
         panels.append(

@@ -9,7 +9,7 @@ from valcard.card.blocks import Block, Figure, Section, Table, Tile
 from valcard.card.canvas import Scale
 from valcard.card.stored import Stored, where
 from valcard.card.tables import by_design, is_short
-from valcard.card.words import counted, given, listed, number, paragraph, part_of, percent
+from valcard.card.words import counted, fixed, given, listed, number, paragraph, part_of, percent
 from valcard.gate import GATE, STRICT_RHAT
 
 _STAGES = {"recovery": "recovery", "null_effects": "null-effect", "calibration": "calibration"}
@@ -102,7 +102,9 @@ def _leaving_out(stored: Stored, column: str, which: str) -> str:
             rows = where(rows, term=stored.run["effects"])
         if len(rows) and pd.notna(move := (rows[column] - rows["value"]).abs().max()):
             size = (
-                number(move, 2) if metric == "r" else f"{number(100 * move, 2)} percentage points"
+                fixed(move + 0.000499, 3)
+                if metric == "r"
+                else f"{fixed(100 * move + 0.0499, 1)} percentage points"
             )
             moves.append(f"{name} by at most {size}")
     if not moves:

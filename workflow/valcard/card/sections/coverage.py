@@ -28,7 +28,7 @@ def _finding(rows: pd.DataFrame, nominal: float) -> str:
     if off.empty:
         return f"{text}, which is within Monte Carlo error of {percent(nominal)}."
     text += (
-        ". That is beyond Monte Carlo error for "
+        f". They miss {percent(nominal)} by more than Monte Carlo error for "
         f"{part_of(len(off), len(rows), 'quantity', 'quantities')}, "
         f"where chance alone would give {number(0.05 * len(rows), 2)}."
     )
@@ -54,7 +54,7 @@ def _figure(stored: Stored, rows: pd.DataFrame, nominal: float) -> Figure | None
         * bool(stored.varying),
         f"Bars are 95% Monte Carlo intervals. The dashed line is {percent(nominal)}"
         + f" and the dotted line the tolerance, {percent(guides[-1])}" * (len(guides) > 1)
-        + ". Left of it, intervals are too narrow or off centre; right of it, too wide.",
+        + ". Coverage is low when intervals are too narrow or off centre.",
     )
     return Figure(
         f"Coverage of {percent(nominal)} intervals", panels, reading, folded=nominal != 0.95

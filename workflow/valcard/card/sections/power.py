@@ -10,7 +10,7 @@ from valcard.card.canvas import Scale
 from valcard.card.stored import Stored, extreme, where
 from valcard.card.tables import by_design, metric_table, share_cell
 from valcard.card.words import counted, given, listed, number, paragraph, percent, with_interval
-from valcard.scoring.grid import SIZES, real_effects
+from valcard.scoring.grid import real_effects
 
 _POWER = Scale("power", share=True, include=(0, 1))
 _COLUMNS = {
@@ -37,8 +37,9 @@ def _finding(stored: Stored, rows: pd.DataFrame) -> str:
         rule = f"its {percent(1 - stored.targets['alpha'])} posterior interval excludes 0"
     return (
         f"With {stored.design_name(design)}, power is {listed(powers)}, over "
-        f"{counted(own['n'].min(), 'fit')}. An effect counts as detected when {rule}. "
-        "Fits that ended in an error are left out of the count, never taken as misses."
+        f"{counted(own['n'].min(), 'fit')}. An effect counts as detected when {rule}."
+    ) + " Fits that gave no test are left out of the count, never taken as misses." * bool(
+        rows["n"].min() < stored.study["replications"]
     )
 
 
@@ -84,6 +85,12 @@ def _heat_map(stored: Stored, real: pd.DataFrame) -> Figure | None:
     if sum(real[column].nunique() > 1 for column in stored.varying) < 2:
         return None
 
+    if len(stored.varying_sizes) > 1:
+        real = stored.typical(real, stored.varying_truths)
+    real = real.sort_values(
+        "term", key=lambda terms: ~terms.isin(list(stored.swept_effects)), kind="stable"
+    )
+
     def tile(row: Any) -> Tile:
         return Tile(f"{100 * row.value:.0f}", row.value, row.lower >= stored.targets["power"])
 
@@ -114,7 +121,7 @@ def _assurance(stored: Stored) -> list[Block]:
         "simulated; the intervals widen to allow for it.",
     )
     cells = {"effect": rows["term"], "average power": map(with_interval, rows.itertuples())}
-    along = next((column for column in figures.axis_columns(stored) if column in SIZES), None)
+    along = figures.axis_columns(stored)[0] if stored.varying_sizes else None
     title, reading = "Power averaged over the pilot’s uncertainty", "The dashed line is the target."
     figure = figures.profile(
         stored,
@@ -147,6 +154,25 @@ def _ceilings(stored: Stored, real: pd.DataFrame) -> Table | None:
         "sample. The ceiling is the power of a t test over them, computed from the true values."
     )
     return Table("How far items limit the power", by_design(stored, rows, cells), rows, note)
+
+
+def model_comparison(stored: Stored) -> Section | None:
+    """A test of two models that differ in more than one effect has no true value."""
+    rows = stored.rows("metrics", level="population", metric="detection")
+    if rows.empty or (rows := rows[rows["truth"].isna()]).empty:
+        return None
+    findings = [
+        f"With {stored.design_name(row.design)}, “{row.analysis}” rejects the smaller model in "
+        f"{with_interval(row)} of {counted(row.n, 'fit')}."
+        for row in where(rows, design=stored.largest).itertuples()
+    ]
+    reading = (
+        "That is power where the smaller model is wrong, and the false-positive rate where it is "
+        "right. No check judges it."
+    )
+    table = metric_table(stored, rows, "The rejection rates", {"detection": "rejected"})
+    blocks = [paragraph(*findings, reading), table]
+    return Section("Comparison", "How often is the smaller model rejected?", blocks)
 
 
 def power(stored: Stored) -> Section | None:

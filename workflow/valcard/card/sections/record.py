@@ -4,17 +4,19 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from valcard.card.answer import answer
+from valcard.card.answer import answer, remark
 from valcard.card.blocks import Block, Facts, Passage, Section
 from valcard.card.stored import Stored
 from valcard.card.words import capital, counted, given, listed, number, paragraph, percent
 from valcard.scoring.grid import flatten
 
 _LIMITS = (
-    "Every number holds for the true values above. Where subjects differ less, or trials are "
-    "noisier, the same design gives less. The data were simulated from a model, so the card cannot "
-    "show whether that model describes real participants, with their lapses, outliers and practice "
-    "effects. A passed check rules out a gross fault, not a small one."
+    "Every number holds for the true values above; with other effects, SDs or noise the same "
+    "design "
+    "gives other answers. The data were simulated from a model, so the card cannot show whether "
+    "that "
+    "model describes real participants, with their lapses, outliers and practice effects. A passed "
+    "check rules out a gross fault, not a small one."
 )
 
 
@@ -83,20 +85,26 @@ def _design(stored: Stored) -> list[tuple[str, str]]:
 def _methods(stored: Stored) -> str:
     run, facts = stored.run, dict(_design(stored))
     truth = "; ".join(f"{kind} {values}" for kind, values in _true_values(stored))
+    outcomes = [
+        f"{listed(own['check'])} {'stayed ' * (outcome == 'undecided')}{outcome}"
+        for outcome, own in stored["verdicts"].groupby("outcome")
+    ]
     designs = len(run["designs"])
     where = f"each of {designs} designs" if designs > 1 else "one design"
     return paragraph(
         f"We simulated {counted(stored.study['replications'], 'data set')} for {where} "
         f"({facts['sizes']}) from the {run['model']['name']}, using valcard "
         f"{run['versions'].get('valcard', '')} with seed {stored.study['seed']}.",
-        f"The design crossed {facts['factors']}." if "factors" in facts else "",
+        f"The design varied {facts['factors']}." if "factors" in facts else "",
         run["model"]["simulation"],
         f"The true values were: {truth}." * bool(truth),
         run["analyses"][0]["method"],
         f"Effects were tested two-sided at the {percent(stored.targets['alpha'])} level."
         * bool(run["effects"]),
         answer(stored),
+        remark(stored),
         "Ranges in brackets are 95% Monte Carlo intervals.",
+        f"Of the checks, {listed(outcomes)}." * bool(outcomes),
     )
 
 
@@ -104,6 +112,7 @@ def _run(stored: Stored) -> list[tuple[str, str]]:
     run, stages = stored.run, stored["stages"]
     pairs = [
         ("study", run["name"]),
+        ("date", run["date"]),
         ("seed", str(stored.study["seed"])),
         ("stages", listed(run["stages"]["run"])),
     ]

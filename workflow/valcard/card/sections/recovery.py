@@ -16,6 +16,7 @@ from valcard.card.words import (
     paragraph,
     part_of,
     percent,
+    spanned,
     with_error,
     with_interval,
 )
@@ -88,21 +89,23 @@ def profiles(stored: Stored, rows: pd.DataFrame, metrics: dict[str, bool]) -> li
 
 
 def _bias(stored: Stored, rows: pd.DataFrame) -> str:
-    bias = where(rows, metric="bias")
+    # An SD of 0 can only be overestimated.
+    bias = rows[(rows["metric"] == "bias") & ((rows["level"] != "sd") | (rows["truth"] > 0))]
     if bias.empty:
         return ""
     bias = bias.dropna(subset="mcse")
     if bias.empty:
         return "One fit per design cannot tell bias from chance."
-    misses = int(((bias["lower"] > 0) | (bias["upper"] < 0)).sum())
-    worst = extreme(bias, (bias["value"] / bias["mcse"]).abs())
-    size = f", {percent(abs(worst.value / worst.truth))} of its true value" if worst.truth else ""
+    clear = bias[(bias["lower"] > 0) | (bias["upper"] < 0)]
+    if clear.empty:
+        return "No bias stands out from Monte Carlo error."
+    worst = extreme(clear, (clear["value"] / clear["mcse"]).abs())
+    size = f", or {percent(abs(worst.value / worst.truth))} of the truth" if worst.truth else ""
     return (
-        f"Bias stands out from Monte Carlo error in {part_of(misses, len(bias), 'case')}, where "
-        f"chance alone would give {number(0.05 * len(bias), 2)}. The "
-        f"{'clearest' if misses else 'nearest'} is "
-        f"{with_error(worst.value, worst.mcse)} for "
-        f"{name_of(worst)}{stored.at(worst.design)}{size}."
+        f"Bias stands out from Monte Carlo error in {part_of(len(clear), len(bias), 'case')}, "
+        "where "
+        f"chance alone would give {number(0.05 * len(bias), 2)}. It is clearest for "
+        f"{name_of(worst)}{stored.at(worst.design)}: {with_error(worst.value, worst.mcse)}{size}."
     )
 
 
@@ -110,9 +113,12 @@ def _precision(stored: Stored, rows: pd.DataFrame) -> str:
     errors = where(rows, metric="rmse", design=stored.largest)
     if errors.empty:
         return ""
-    each = (f"{number(row.value, 2)} for {name_of(row)}" for row in errors.itertuples())
+    if len(errors) > 4:
+        sizes = spanned(number(value, 2) for value in errors["value"].sort_values())
+    else:
+        sizes = listed(f"{number(row.value, 2)} for {name_of(row)}" for row in errors.itertuples())
     design = stored.design_name(stored.largest)
-    return f"With {design}, a study’s estimate is typically off by {listed(each, 4)} (RMSE)."
+    return f"With {design}, a study’s estimate is typically off by {sizes} (RMSE)."
 
 
 def _distributions(stored: Stored) -> Figure | None:
@@ -138,7 +144,7 @@ def _distributions(stored: Stored) -> Figure | None:
 
 def _overview(stored: Stored, rows: pd.DataFrame, title: str, scale: Scale) -> Figure | None:
     """Mean estimates beside the truth, at the smallest and the largest design."""
-    designs = list(dict.fromkeys([stored.smallest, stored.largest]))
+    designs = stored.extremes
     means = where(rows, metric="mean_estimate", design=designs)
     if means.empty:
         return None
@@ -152,7 +158,7 @@ def _overview(stored: Stored, rows: pd.DataFrame, title: str, scale: Scale) -> F
     panels = [
         plots.dots(
             "Trials" if group == "residual" else f"{str(group).capitalize()}s",
-            {stored.design_name(design): where(own, design=design) for design in designs},
+            {stored.design_label(design): where(own, design=design) for design in designs},
             scale,
         )
         for group, own in means.groupby("group", sort=False)
@@ -161,15 +167,14 @@ def _overview(stored: Stored, rows: pd.DataFrame, title: str, scale: Scale) -> F
         "A point is the mean estimate and the black tick the truth. The bar is ± one SD of the "
         "estimates: about two studies in three land on it."
     )
-    return Figure(title, panels, reading, list(map(stored.design_name, designs)))
+    return Figure(title, panels, reading, stored.legend(designs))
 
 
 def population(stored: Stored) -> Section | None:
     rows = stored.own("metrics", level="population")
     if where(rows, metric="bias").empty:
         return None
-    estimate = "the posterior median" if stored.bayesian else "the point estimate"
-    note = paragraph(f"A fit’s estimate is {estimate}.", _NOTE, _CONTRACTION * stored.bayesian)
+    note = paragraph(_NOTE, f"Estimates are posterior medians. {_CONTRACTION}" * stored.bayesian)
     table = metric_table(
         stored, rows, "The population numbers", _COLUMNS | {"contraction": "contraction"}, note
     )
@@ -200,7 +205,10 @@ def standard_deviations(stored: Stored) -> Section | None:
     linked = set(stored.run["model"]["scales"].values()) - {"identity"}
     blocks = [
         paragraph(
-            _bias(stored, rows), "SDs are on the link scale." * bool(linked), boundary * bool(zero)
+            _precision(stored, rows),
+            _bias(stored, rows),
+            "SDs are on the link scale." * bool(linked),
+            boundary * bool(zero),
         ),
         _overview(stored, rows, "Estimated and true SDs", Scale("SD", include=(0,))),
         *profiles(stored, rows, dict.fromkeys(["bias", "rmse", "width", "coverage"], False)),
@@ -212,13 +220,8 @@ def standard_deviations(stored: Stored) -> Section | None:
             paragraph(_NOTE, _SAMPLE, _CONTRACTION * stored.bayesian),
         ),
     ]
-    return Section(
-        "SDs",
-        "Is the variation between subjects recovered?".replace(
-            "subjects", "subjects and items" if "item" in set(rows["group"]) else "subjects"
-        ),
-        blocks,
-    )
+    groups = "subjects and items" if "item" in set(rows["group"]) else "subjects"
+    return Section("SDs", f"Is the variation between {groups} recovered?", blocks)
 
 
 def _detected(stored: Stored, rows: pd.DataFrame) -> str:
@@ -227,9 +230,8 @@ def _detected(stored: Stored, rows: pd.DataFrame) -> str:
         return ""
     best = extreme(real, real["value"])
     return (
-        f"A correlation that is there is detected at best in {with_interval(best)} of "
-        f"{counted(best.n, 'fit')}: {best.term}, truly "
-        f"{number(best.truth)}{stored.at(best.design)}."
+        f"At best{stored.at(best.design)}, the true {best.term} correlation of "
+        f"{number(best.truth)} is detected in {with_interval(best)} of {counted(best.n, 'fit')}."
     )
 
 
@@ -239,7 +241,7 @@ def correlations(stored: Stored) -> Section | None:
         return None
     pulled = "With little data, a prior pulls a correlation towards 0." * stored.bayesian
     blocks = [
-        paragraph(_detected(stored, rows), _bias(stored, rows), pulled),
+        paragraph(_detected(stored, rows) or _precision(stored, rows), _bias(stored, rows), pulled),
         _overview(
             stored,
             rows,

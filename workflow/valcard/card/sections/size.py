@@ -9,7 +9,7 @@ from valcard.card.blocks import Block, Section, Table
 from valcard.card.stored import Stored, where
 from valcard.card.tables import by_design, is_short
 from valcard.card.words import MISSING, counted, given, paragraph, with_interval
-from valcard.scoring.grid import ALL_TERMS, SIZES
+from valcard.scoring.grid import ALL_TERMS
 
 _READING = (
     "“Clearly met from” is the smallest simulated value at which the cautious end of the 95% Monte "
@@ -68,6 +68,11 @@ def _overview(stored: Stored, target: str) -> Table | None:
     if rows.empty or along not in stored.varying:
         return None
     by_term = rows[rows["term"] != ALL_TERMS]
+    if target == "power" and len(swept := where(by_term, term=list(stored.swept_effects))):
+        by_term = swept
+    elif target != "power":
+        rows = stored.typical(rows, stored.swept_effects.values())
+        by_term = rows[rows["term"] != ALL_TERMS]
     together = target == "r" and by_term["term"].nunique() > 1
     rows = (where(rows, term=ALL_TERMS) if together else by_term).sort_values(
         "threshold", kind="stable"
@@ -87,19 +92,21 @@ def size(stored: Stored) -> Section | None:
     # Few who test effects with a mixed model plan for r, so it waits in the full table.
     targets = ["assurance", "power", "width", *["r"] * (stored.bayesian or lead == "r")]
     blocks: list[Block] = []
+    items_limit = answer.item_limit(stored, list(stored.swept_effects) or stored.run["effects"])
     for target in targets:
-        limit = answer.item_limit(stored) * (target == "power")
+        limit = items_limit * (target == "power")
         blocks += [
             paragraph(answer.size_sentence(stored, target), limit),
             _overview(stored, target),
         ]
     effects = _table(stored, answer.effect_answers(stored), "Smallest detectable effect")
     blocks += [answer.effect_sentence(stored), effects]
-    if not any(column in SIZES for column in stored.varying):
-        subjects = stored.run["designs"][0]["design"]["subjects"]
+    if not stored.varying_sizes:
+        key = "items" if items_limit else "subjects"
+        now = stored.run["designs"][0]["design"][key]
         blocks.append(
             "Only one size was simulated. To find the smallest that is enough, list several in the "
-            f"study file, as in “subjects: [{subjects}, {2 * subjects}, {4 * subjects}]”."
+            f"study file, as in “{key}: [{now}, {2 * now}, {4 * now}]”."
         )
     if any(isinstance(block, Table) for block in blocks):
         blocks.append(_READING)

@@ -28,7 +28,7 @@ _RELIABILITY = (
 
 def _finding(stored: Stored, rows: pd.DataFrame) -> str:
     sentences: list[str] = []
-    for design in dict.fromkeys([stored.smallest, stored.largest]):
+    for design in stored.extremes:
         if len(own := where(rows, metric="r", design=design)):
             each = listed(f"{fixed(row.value)} for {row.term}" for row in own.itertuples())
             what = (
@@ -40,9 +40,9 @@ def _finding(stored: Stored, rows: pd.DataFrame) -> str:
     if len(gaps := where(rows, metric="reliability_gap")):
         worst = extreme(gaps, gaps["value"].abs())
         sentences.append(
-            "The reliability that a study would compute from its own fit is off by at most "
-            f"{with_error(abs(worst.value), worst.mcse)} on average: too "
-            f"{'high' if worst.value > 0 else 'low'} for {worst.term}{stored.at(worst.design)}."
+            "The reliability that a study would compute from its own fit is furthest from the true "
+            f"one for {worst.term}{stored.at(worst.design)}, by "
+            f"{with_error(worst.value, worst.mcse)}."
         )
     return paragraph(*sentences)
 
