@@ -1,4 +1,5 @@
 // Adds the hierarchy and its priors, and defines eta: each parameter's link-scale value by cell.
+#include hierarchy/transform.stan
 matrix[n_cells, n_parameters] eta;
 for (p_ in 1 : n_parameters) {
   vector[n_cells] value_ = population_codes[p_] * population;
@@ -16,5 +17,4 @@ for (p_ in 1 : n_parameters) {
   }
   eta[ : , p_] = value_;
 }
-target += log_hierarchy;
 #include hierarchy/priors.stan

@@ -16,7 +16,10 @@ from valcard.errors import InputError, MachineError
 from valcard.files import replacing
 
 _INCLUDE = re.compile(r"""^[ \t]*#include[ \t]+["<]?([^\n">]+?)[">]?[ \t]*(?://.*)?$""", re.M)
-_FLAGS = "-O3 -fno-math-errno -fno-stack-protector -fno-semantic-interposition"
+_FLAGS = (
+    "-O3 -fno-math-errno -fno-stack-protector -fno-semantic-interposition "
+    "--param=inline-unit-growth=200"
+)
 
 
 def cmdstan_directory() -> Path:
@@ -34,6 +37,14 @@ def cmdstan_directory() -> Path:
             "to the folder that holds it."
         )
     return Path(named)
+
+
+def cmdstan_version() -> str:
+    try:
+        makefile = (cmdstan_directory() / "makefile").read_text(encoding="utf-8")
+    except MachineError:
+        return "not found"
+    return makefile.partition("CMDSTAN_VERSION := ")[2].partition("\n")[0]
 
 
 @dataclass(frozen=True)

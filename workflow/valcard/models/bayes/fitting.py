@@ -15,8 +15,7 @@ from valcard.study.schema import Sampler
 type Attempt = Callable[[Effort, Generator], Mapping[str, Floats]]
 
 _DRAWS = 2000  # over all chains; lp__ yields about a third as many effective draws
-_ACCEPTANCE = (0.8, 0.9, 0.98, 0.995, 0.999)
-_SHORT_WARMUP = 50
+_ACCEPTANCE = (0.8, 0.92, 0.99, 0.997, 0.999)
 
 
 def efforts(sampler: Sampler, whitened_size: int | None) -> Iterator[Effort]:
@@ -24,17 +23,18 @@ def efforts(sampler: Sampler, whitened_size: int | None) -> Iterator[Effort]:
     draws = sampler.draws or max(250, ceil(_DRAWS / sampler.chains))
     for attempt, acceptance in enumerate(_ACCEPTANCE[: sampler.attempts]):
         if whitened_size and not attempt:
-            warmup = sampler.warmup or _SHORT_WARMUP
-            yield Effort(sampler.chains, warmup, draws, acceptance, 1.7 * whitened_size**-0.25)
+            # Long steps cross a near-normal posterior in 7 of them, where 0.8 would often take 15.
+            warmup, step_size = sampler.warmup or 50, 1.7 * whitened_size**-0.25
+            yield Effort(sampler.chains, warmup, draws, 0.73, step_size)
         else:
-            warmup = max(sampler.warmup or 500, 200 * attempt)
+            warmup = max(sampler.warmup or (0 if whitened_size else 500), 200 * attempt)
             yield Effort(sampler.chains, warmup, draws * 2 ** min(attempt, 3), acceptance)
 
 
 def fit_with_retries(
     problem: Problem, attempt: Attempt, plan: Iterator[Effort], rng: Generator
 ) -> tuple[Fit, Posterior]:
-    history = []
+    history: list[str] = []
     for effort in plan:
         posterior = Posterior(problem, attempt(effort, rng))
         convergence = posterior.convergence()

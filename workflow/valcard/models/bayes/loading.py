@@ -3,7 +3,7 @@
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from runpy import run_path
 from site import getusersitepackages
 
 from valcard import paths
-from valcard.errors import InputError, MachineError
+from valcard.errors import InputError, MachineError, suggest
 from valcard.models.bayes.model import HierarchicalModel
 
 
@@ -33,7 +33,7 @@ def load_model_file(path: Path) -> HierarchicalModel:
 
 
 @contextmanager
-def explaining(path: Path) -> Iterator[None]:
+def explaining(path: Path, parameters: Collection[str] = ()) -> Iterator[None]:
     """Turns an exception in the user's code into one message with the line that raised it."""
     try:
         yield
@@ -44,9 +44,11 @@ def explaining(path: Path) -> Iterator[None]:
             raise
         raise InputError(f"{_origin(path, error)}: {error}", ("model",)) from None
     except Exception as error:
-        raise InputError(
-            f"{_origin(path, error)}: {type(error).__name__}: {error}", ("model",)
-        ) from None
+        fault = f"{type(error).__name__}: {error}"
+        line = traceback.extract_tb(error.__traceback__)[-1].line or ""
+        if isinstance(error, KeyError) and f"values[{error}]" in line.replace('"', "'"):
+            fault = f"{error} is not a parameter. {suggest(str(error.args[0]), parameters)}"
+        raise InputError(f"{_origin(path, error)}: {fault}", ("model",)) from None
 
 
 def _origin(path: Path, error: Exception) -> str:

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.random import Generator
 
 from valcard import paths
-from valcard.engines.stan.program import Program
+from valcard.engines.stan.program import Program, cmdstan_version
 from valcard.engines.stan.sampling import Effort, sample
 from valcard.errors import InputError, Place
 from valcard.models.base import Analysis, Description, Model, Statistic, Terms
 from valcard.models.bayes import calibration, options
+from valcard.models.bayes.coordinates import SAMPLED, decode
 from valcard.models.bayes.declarations import Parameter, PriorStatistic
 from valcard.models.bayes.fitting import Attempt, efforts, fit_with_retries
 from valcard.models.bayes.options import JointPrior
@@ -157,6 +158,9 @@ class HierarchicalModel(Model):
         if self.program and self.is_bayesian(analysis):
             self.program.compile()
 
+    def versions(self, analysis: Analysis) -> dict[str, str]:
+        return {"cmdstan": cmdstan_version()} if self.stan and self.is_bayesian(analysis) else {}
+
     def constants(self, analysis: Analysis) -> Mapping[str, Any]:
         """Further data for the Stan program and `log_likelihood`. For subclasses."""
         return {}
@@ -259,6 +263,11 @@ class HierarchicalModel(Model):
             start = self.guess(problem.data) if self.guess else None
             sketch.learn(partial(problem.cell_log_likelihood, self.log_likelihood), start)
         data = problem.stan_data() | sketch.stan_data()
-        return lambda effort, rng: sample(
-            executable, data, VARIABLES, effort, int(rng.integers(2**31))
-        )
+
+        def attempt(effort: Effort, rng: Generator) -> Mapping[str, Floats]:
+            wanted = (*VARIABLES, *SAMPLED)
+            draws = sample(executable, data, wanted, effort, int(rng.integers(2**31)))
+            # A program may leave out the hierarchy's includes and declare the variables itself.
+            return draws | decode(draws, data, problem.prior) if "population_z" in draws else draws
+
+        return attempt

@@ -80,7 +80,7 @@ class Posterior:
         if self._density is not None:
             found = np.hstack([found, diagnose(self._density[None])])
         # Draws that never move, or are not finite, have told us nothing.
-        rhat, bulk, tail = np.where(np.isnan(found), [[np.inf], [0], [0]], found)
+        rhat, bulk, tail = np.where(np.isnan(found), np.array([[np.inf], [0], [0]]), found)
         lowest = [*kinds, "lp__"][bulk.argmin()]
         return Convergence(
             float(rhat.max()), float(bulk.min()), float(tail.min()), self._divergences, lowest
@@ -112,7 +112,7 @@ class Posterior:
     def tradeoffs(self) -> dict[str, float]:
         names = self._problem.structure.population_names
         with np.errstate(invalid="ignore", divide="ignore"):
-            matrix = np.corrcoef(self.draws[: len(names)].reshape(len(names), -1))
+            matrix = np.atleast_2d(np.corrcoef(self.draws[: len(names)].reshape(len(names), -1)))
         pairs = combinations(enumerate(names), 2)
         return {f"{a}~{b}": float(matrix[j, k]) for (j, a), (k, b) in pairs}
 

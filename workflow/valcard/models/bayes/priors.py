@@ -1,6 +1,7 @@
 """Priors as users write them, such as `normal(0, 1)`, and what follows from them."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
@@ -11,6 +12,9 @@ from numpy.random import Generator
 
 from valcard.errors import InputError, Place, suggest
 from valcard.rows import Floats
+
+type Families = Mapping[str, tuple[str, ...]]
+"""Each family's arguments."""
 
 POPULATION_FAMILIES = {
     "normal": ("mean", "sd"),
@@ -33,9 +37,7 @@ class Family(IntEnum):
     GAMMA = 4
 
 
-def parse(
-    text: str, families: dict[str, tuple[str, ...]], place: Place = ()
-) -> tuple[str, list[float]]:
+def parse(text: str, families: Families, place: Place = ()) -> tuple[str, list[float]]:
     forms = {name: f"{name}({', '.join(arguments)})" for name, arguments in families.items()}
     if not (match := re.fullmatch(r"\s*(\w+)\s*\((.*)\)\s*", text)):
         raise InputError(
@@ -58,7 +60,7 @@ def parse(
     return name, list(given.values())
 
 
-def tidy(text: str, families: dict[str, tuple[str, ...]], place: Place) -> str:
+def tidy(text: str, families: Families, place: Place) -> str:
     """Checks a prior, and spells it in the one way that cache keys rely on."""
     name, numbers = parse(text, families, place)
     return f"{name}({', '.join(f'{number:.12g}' for number in numbers)})"
@@ -107,7 +109,7 @@ class Prior:
         mass = np.exp(density - density.max()) * np.diff(edges)
         return edges, mass / mass.sum()
 
-    def quantile(self, share: Floats | float) -> Floats:
+    def quantile(self, share: Floats | float) -> Floats | float:
         edges, mass = self._grid
         return np.interp(share, np.append(0, mass.cumsum()), edges)
 

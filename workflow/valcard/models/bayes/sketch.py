@@ -12,19 +12,21 @@ from typing import Any
 import numpy as np
 from numpy.linalg import cholesky, eigh, inv, solve, svd
 
+from valcard.models.bayes.coordinates import SD_BEND, VariationMap
 from valcard.models.bayes.options import JointPrior
-from valcard.models.bayes.priors import covariance_root
 from valcard.models.bayes.structure import Layout
 from valcard.rows import Floats
 
 type CellLikelihood = Callable[[Floats], Floats]
 """From link-scale values, as parameters x cells, to each cell's log-likelihood."""
 
-SD_BEND = 0.25
 _ROUNDS = 30
 _DAMPING = 0.6
 _SETTLED = 0.05  # in posterior SDs
 _DIFFERENCE = 1e-3
+_WIDER = 1.4
+_SKEWED = 0.3  # a smaller third derivative is not worth a correction
+_CURVED = 0.03
 
 
 @dataclass(frozen=True)
@@ -56,37 +58,6 @@ class _Quadratic:
         )
 
 
-@dataclass(frozen=True)
-class _Coordinates:
-    """The map from unbounded numbers to SDs and correlations in stan/hierarchy/parameters.stan."""
-
-    prior: JointPrior
-    noise: Floats
-    gain: float
-
-    def at(self, variation: Floats) -> tuple[Floats, Floats]:
-        """For each row of `variation`: the covariance, and the log prior with its Jacobian."""
-        bent = variation[:, : len(self.noise)] / SD_BEND
-        softened = np.logaddexp(0, bent)
-        ratio = np.sinh(SD_BEND * softened)
-        sd, partials = self.noise * ratio, np.empty(0)
-        density = (bent - softened + np.log1p(ratio**2) / 2).sum(axis=1)
-        density += sum(prior.log_density(sd[:, k]) for k, prior in enumerate(self.prior.sd))
-        if self.prior.correlation:
-            reliability = ratio**2 / (1 + ratio**2)
-            first, second = np.triu_indices(len(self.noise), 1)
-            width = (1 + self.gain * reliability[:, first] * reliability[:, second]) ** -0.5
-            angle = width * variation[:, len(self.noise) :]
-            shapes = self.prior.correlation.partial_shapes()
-            density += (np.log(width) - 2 * shapes * np.log(np.cosh(angle))).sum(axis=1)
-            partials = np.tanh(angle)
-        root = covariance_root(sd, partials)
-        return root @ root.mT, density
-
-    def of_sd(self, sd: Floats) -> Floats:
-        return SD_BEND * np.log(np.expm1(np.arcsinh(sd / self.noise) / SD_BEND))
-
-
 class _Conditional:
     """The sketch's posterior of the population terms and deviations, given their covariance."""
 
@@ -112,10 +83,11 @@ class Sketch:
         size, gain = len(prior.sd), 0.0
         if prior.correlation:
             gain = len(layout.subjects) / (2 * prior.correlation.partial_shapes().mean())
-        self._coordinates = _Coordinates(prior, self._widths / 2, gain)
+        self._coordinates = VariationMap(prior, self._widths / 2, gain)
         self._variation = np.zeros(size * (size + 1) // 2 if prior.correlation else size)
-        self._variation[:size] = self._coordinates.of_sd(self._widths / 4)
+        self._variance = (self._widths / 4) ** 2
         self._population = np.array([each.location for each in prior.population])
+        self._third = np.zeros((size, size, len(layout.subjects)))
         parameters, cells, _ = layout.population_codes.shape
         self._absorb(np.zeros((cells, parameters, parameters)), np.zeros((cells, parameters)))
 
@@ -137,6 +109,7 @@ class Sketch:
             new_information, new_score = _gaussian_fit(likelihood, centre, root)
             information += _DAMPING * (new_information - information)
             score += _DAMPING * (new_score - score)
+        self._third = self._third_derivatives(likelihood, centre)
 
     def stan_data(self) -> dict[str, Any]:
         for _ in range(_ROUNDS):
@@ -144,7 +117,8 @@ class Sketch:
                 break
         terms, given = self._terms, self._given
         slopes, _, information = self._scoring()
-        spread = cholesky(inv(information))
+        # The curvature at the mode understates the spread, most of all for an SD near 0.
+        spread = _WIDER * cholesky(inv(information))
         # The population terms' covariance is noise + the sum over subjects of B Sigma B'.
         B = given.C @ given.G.mT
         _, strength, directions = svd(B.reshape(len(B), -1), full_matrices=False)
@@ -155,6 +129,7 @@ class Sketch:
             "subject_information": terms.H.transpose(1, 2, 0),
             "subject_score": terms.h.T,
             "subject_score_slope": -terms.G.swapaxes(0, 1),
+            **_bends(self._third),
             "variation_centre": self._variation,
             "variation_spread": spread,
             "sd_noise": self._coordinates.noise,
@@ -170,7 +145,7 @@ class Sketch:
         }
 
     def _absorb(self, information: Floats, score: Floats) -> None:
-        """Takes in the cells' new Gaussians, and the normal priors that match the real ones here."""
+        """Takes in the cells' new Gaussians, and normal priors that match the real ones here."""
         terms = _Quadratic.gather(self._layout, information, score)
         for k, prior in enumerate(self._prior.population):
             reach = max(abs(self._population[k] - prior.location), prior.scale)
@@ -180,25 +155,25 @@ class Sketch:
             terms.b[k] += precision * prior.location
         self._terms = terms
         # The noise that each SD must stand out from, had the terms no correlations.
-        variance = self._covariance().diagonal()
+        variance = self._variance
         seen = solve(np.eye(len(variance)) + terms.H * variance, terms.H).mean(axis=0).diagonal()
         noise = np.sqrt(np.clip(1 / (seen + 1e-12) - variance, 1e-12, self._widths**2 / 4))
         self._coordinates = replace(self._coordinates, noise=noise)
         self._variation[: len(noise)] = self._coordinates.of_sd(np.sqrt(variance))
         self._condition()
 
-    def _covariance(self) -> Floats:
-        return self._coordinates.at(self._variation[None])[0][0]
-
     def _condition(self) -> None:
-        self._given = _Conditional(self._terms, self._covariance())
+        (root,), _ = self._coordinates.at(self._variation[None])
+        self._given = _Conditional(self._terms, root @ root.T)
+        self._variance = self._given.covariance.diagonal()
         self._population = self._given.population
 
     def _scoring(self) -> tuple[Floats, Floats, Floats]:
         """The covariance's slopes, and the marginal posterior's gradient and information."""
         given, count = self._given, len(self._variation)
         steps = _DIFFERENCE * np.vstack([np.eye(count), -np.eye(count), np.zeros(count)])
-        covariances, density = self._coordinates.at(self._variation + steps)
+        roots, density = self._coordinates.at(self._variation + steps)
+        covariances = roots @ roots.mT
         slopes = (covariances[:count] - covariances[count:-1]) / (2 * _DIFFERENCE)
         up, down = density[:count] - density[-1], density[count:-1] - density[-1]
         excess = given.residual.T @ given.residual
@@ -220,6 +195,29 @@ class Sketch:
         self._condition()
         return float(np.sqrt(step @ gradient / max(1, len(step))))
 
+    def _third_derivatives(self, likelihood: CellLikelihood, centre: Floats) -> Floats:
+        """Of each subject's log-likelihood: [j, k] is twice along coordinate j and once along k."""
+        layout, third = self._layout, np.zeros_like(self._third)
+        directions = inv(cholesky(inv(self._given.covariance) + self._terms.H))
+        steps = [
+            layout.cell_values(0 * self._population, each.T) for each in directions.swapaxes(0, 1)
+        ]
+
+        def at(step: Floats) -> Floats:
+            return np.bincount(layout.cell_subject, likelihood(centre.T + step), len(directions))
+
+        def curvature(step: Floats, along: Floats) -> Floats:
+            return at(step + along) - 2 * at(step) + at(step - along)
+
+        with np.errstate(all="ignore"):
+            for j, along in enumerate(steps):
+                for k in reversed(range(j + 1)):
+                    across = steps[k] / 2
+                    third[j, k] = curvature(across, along) - curvature(-across, along)
+                    if np.abs(third[j, j]).max() < _SKEWED:
+                        break
+        return np.where(np.isfinite(third), third, 0)
+
     def _cell_roots(self) -> Floats:
         """Cholesky factors of the posterior covariance of each cell's values."""
         layout, given = self._layout, self._given
@@ -228,6 +226,26 @@ class Sketch:
         X = X - Z @ (given.covariance @ given.G)[layout.cell_subject]
         covariance = X @ given.C @ X.mT + Z @ given.deviation_covariance[layout.cell_subject] @ Z.mT
         return cholesky(covariance + 1e-12 * np.eye(len(layout.varying_codes)))
+
+
+def _bends(third: Floats) -> dict[str, Any]:
+    """Skews the coordinates that have a long tail, and curves the others along them.
+
+    Derivatives at the centre overstate what holds over the whole posterior, hence the factors.
+    """
+    skewness = third.diagonal().T
+    lean = np.clip(0.75 * skewness, -0.5, 0.5)
+    # The Gaussian fit follows the steep side, so it is too narrow.
+    stretch = 1 + 0.7 * np.abs(lean)
+    curve = np.clip(0.35 * third, -0.25, 0.25)
+    is_skewed = np.abs(skewness).max(axis=1) >= _SKEWED
+    return {
+        "is_skewed": is_skewed,
+        "subject_skew": stretch * lean,
+        "subject_stretch": stretch,
+        "is_curved": is_skewed[:, None] & (np.abs(curve).max(axis=2) > _CURVED),
+        "subject_curve": curve,
+    }
 
 
 def _symmetric(matrix: Floats) -> Floats:
