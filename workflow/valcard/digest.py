@@ -6,8 +6,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-_SOURCE_SUFFIXES = (".py", ".stan", ".stanfunctions", ".html", ".j2", ".jinja", ".css", ".js")
-
 
 def digest(*values: Any) -> str:
     """The order of a mapping's keys counts, since the order of factors decides the data."""
@@ -16,8 +14,13 @@ def digest(*values: Any) -> str:
 
 def source_digest(paths: Iterable[Path]) -> str:
     """Depends on contents only, so that a touched, moved or freshly cloned file changes nothing."""
-    files = []
+    files: list[Path] = []
     for path in paths:
-        inside = (file for file in sorted(path.rglob("[!.]*")) if file.suffix in _SOURCE_SUFFIXES)
-        files += list(inside) if path.is_dir() else [path]
+        files += filter(_is_source, sorted(path.rglob("*"))) if path.is_dir() else [path]
     return digest([sha256(file.read_bytes()).hexdigest() for file in files])
+
+
+def _is_source(path: Path) -> bool:
+    """Python and editors leave files of their own beside the code."""
+    litter = path.parent.name == "__pycache__" or path.name[0] in ".#" or path.name.endswith("~")
+    return path.is_file() and not litter
