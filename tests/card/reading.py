@@ -1,5 +1,6 @@
 """A rendered card, taken apart as a browser would."""
 
+import re
 from base64 import b64decode
 from html.parser import HTMLParser
 
@@ -13,6 +14,14 @@ class Card(HTMLParser):
         self.html = render(results).read_text(encoding="utf-8")
         self.feed(self.html)
         self.text = " ".join("".join(self._texts).split())
+
+    def blemishes(self):
+        """The places where a missing value or a wrong plural shows in the text or the alt text."""
+        text = " ".join([self.text, *(alt for alt, _ in self.images)])
+        leaks = r"\b(nan|None|inf)\b|\.\.|[a-z] [,.;]|\(\)|is –|With ,"
+        plurals = r"(?<![\d.,])1 (fit|design|replication|subject)s\b(?!’)"
+        found = re.finditer(f"{leaks}|{plurals}", text)
+        return [text[max(at.start() - 50, 0) : at.end() + 20] for at in found]
 
     def handle_starttag(self, tag, attrs):
         self.tags.append(tag)

@@ -35,20 +35,12 @@ AWKWARD = {
 }
 
 
-def assert_reads_well(card):
-    everything = " ".join([card.text, *(alt for alt, _ in card.images)])
-    leaks = r"\b(nan|None|inf)\b|\.\.|[a-z] [,.;]|\(\)|is –|With ,"
-    plurals = r"(?<![\d.,])1 (fit|design|replication|subject)s\b"
-    faults = re.finditer(f"{leaks}|{plurals}", everything)
-    assert [everything[max(at.start() - 50, 0) : at.end() + 20] for at in faults] == []
-
-
 @pytest.mark.parametrize("bayesian", [False, True])
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_studies_give_whole_sentences(tmp_path, case, bayesian):
     results = write_study(tmp_path, **{"replications": 20, "bayesian": bayesian} | AWKWARD[case])
     card = Card(results)
-    assert_reads_well(card)
+    assert card.blemishes() == []
     assert brief(results).splitlines()[1] in card.text
 
 
@@ -57,7 +49,7 @@ def test_a_column_may_be_missing_throughout(tmp_path, column):
     results = write_study(tmp_path, replications=20, bayesian=True, analyses=TWO)
     results.write("estimates", results.read("estimates").assign(**{column: float("nan")}))
     score(results)
-    assert_reads_well(Card(results))
+    assert Card(results).blemishes() == []
 
 
 def test_the_page_needs_only_the_published_tables_and_never_varies(tmp_path):
@@ -109,10 +101,10 @@ def test_sentences_and_downloads_hold_the_stored_numbers(tmp_path):
         ({"effects": (0.1,)}, r"incomplete\. The null_effects stage .*\n.*even 80 subjects do not"),
         (
             {"effects": (0, 2)},
-            r"the smallest design simulated, 20 subjects, already gives 80% power",
+            r"the fewest subjects simulated \(20\) already give 80% power",
         ),
         ({"effects": (0.2, 0.5, 1), "subjects": (20,)}, r"smallest effect of load .* about 0\.6"),
-        ({"effects": (0,), "trials": (5, 50)}, r"With 80 subjects.* about 1\d trials .* r ≥ 0\.80"),
+        ({"effects": (0,), "trials": (5, 50)}, r"With 20 subjects.* about 1\d trials .* r ≥ 0\.80"),
     ],
 )
 def test_the_brief_gives_headline_and_answer(tmp_path, settings, expected):
@@ -123,7 +115,7 @@ def test_what_moved_is_on_the_card(tmp_path):
     earlier = write_study(tmp_path / "earlier")
     card = Card(write_study(tmp_path / "later", analyses={"main": 0.5}, earlier=earlier))
     assert "the headline was “validated”, and is now “not validated”" in card.text
-    assert_reads_well(Card(write_study(tmp_path / "same", earlier=earlier)))
+    assert Card(write_study(tmp_path / "same", earlier=earlier)).blemishes() == []
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ CORRECT = {
         "design": {"subjects": 12, "trials": 10},
         "truth": {"population": {"mean": 0.5}, "subject": {"sd": {"mean": 0.7}}},
         "sampler": {"draws": 200},
-        "calibration": {"simulations": 50, "prior_simulations": 50, "subjects": 12, "trials": 10},
+        "calibration": {"prior_simulations": 100, "subjects": 12, "trials": 10},
     },
 }
 

@@ -86,7 +86,7 @@ def _aim(row: Any, terms: list[str]) -> str:
 def _settling(row: Any) -> str:
     if pd.isna(row.needed):
         return ""
-    return f"; about {counted(row.needed, 'replication')} would settle it"
+    return f"; about {counted(row.needed, 'replication')} could settle it"
 
 
 def _opening(stored: Stored, values: Any, rest: str) -> str:

@@ -93,7 +93,8 @@ class Scale:
             clear = not kept or self.place(tick) - self.place(kept[-1]) > (high - low) / 9
             if clear and low <= self.place(tick) <= high and not (self.share and tick > 1):
                 kept.append(tick)
-        labels = [percent(tick) if self.share else number(tick, 5) for tick in kept]
+        digits = 6 if self.ticks is None or len({number(tick) for tick in kept}) < len(kept) else 3
+        labels = [percent(tick) if self.share else number(tick, digits) for tick in kept]
         return (low, high), self.place(kept), labels
 
 

@@ -149,7 +149,7 @@ def check_rows(stored: Stored) -> list[Check]:
     return [rows[check] for check in criteria if check in rows]
 
 
-def _named(checks: list[str]) -> str:
+def named_checks(checks: list[str]) -> str:
     return f"the {listed(checks)} check{'s' * (len(checks) > 1)}"
 
 
@@ -169,16 +169,18 @@ def headline(stored: Stored) -> tuple[str, str]:
     if failed:
         return (
             word,
-            f"{capital(_named(failed))} failed. Do not plan on the answer below until that is "
+            f"{capital(named_checks(failed))} failed. Do not plan on the answer below until that "
+            "is "
             "fixed.",
         )
     stages = verdicts.missing_stages(stored.run)
     open_checks = ""
     if undecided:
         needs = _needs(stored.rows("comparisons", outcome="undecided"))
-        open_checks = f"There are too few results to settle {_named(undecided)}"
+        open_checks = f"There are too few results to settle {named_checks(undecided)}"
         open_checks += f": that takes {needs}." if needs else "."
     return word, paragraph(
         f"The {listed(stages)} stage{'s' * (len(stages) > 1)} did not run." * bool(stages),
-        open_checks or (f"{capital(_named(passed))} passed." if passed else "No check was made."),
+        open_checks
+        or (f"{capital(named_checks(passed))} passed." if passed else "No check was made."),
     )

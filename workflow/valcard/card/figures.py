@@ -25,16 +25,21 @@ def left_out(shown: int, total: int, what: str) -> str:
     return f"{shown} of the {total} {what} are drawn; the numbers hold all." * (shown < total)
 
 
-def axis_columns(stored: Stored, preferred: Sequence[str] = SIZES) -> list[str]:
+def in_common(stored: Stored, rows: pd.DataFrame) -> str:
+    """Names the columns that vary in the study but not in these rows."""
+    same = {c: rows[c].iloc[0] for c in stored.varying if c in rows and rows[c].nunique() == 1}
+    return f"All have {stored.settings(same)}." * bool(same)
+
+
+def axis_columns(stored: Stored) -> list[str]:
     """The columns that vary, the best for an x axis first: sizes, then those with more values."""
     counts = design_frame(stored.run).nunique()
-    rank = {column: place for place, column in enumerate(preferred)}
-    return sorted(stored.varying, key=lambda c: (c not in SIZES, -counts[c], rank.get(c, 0)))
+    return sorted(stored.varying, key=lambda column: (column not in SIZES, -counts[column]))
 
 
-def profile_column(stored: Stored, preferred: Sequence[str] = SIZES) -> str | None:
+def profile_column(stored: Stored) -> str | None:
     """The x axis of profiles, if the grid is large enough to make them worth drawing."""
-    columns = axis_columns(stored, preferred)
+    columns = axis_columns(stored)
     return (
         columns[0] if columns and (columns[0] in SIZES or len(stored.run["designs"]) > 3) else None
     )
@@ -68,7 +73,6 @@ def profile(
     }
     quantities = [column for column in ("level", "group", "term") if column in rows]
     by_quantity = [own for _, own in lines(rows.sort_index(), quantities)]
-    fixed = stored.settings(rows.iloc[0].drop([along, *held]))
     x = Scale(stored.column_name(along), log=along in SIZES)
     panels = []
     for own in by_quantity[:MOST_PANELS]:
@@ -77,7 +81,7 @@ def profile(
         panels.append(plots.curves(name(own.iloc[0]), series, x, y, guides))
     reading = paragraph(
         reading,
-        f"All have {fixed}." * bool(fixed),
+        in_common(stored, rows),
         left_out(len(names), len(keys), "lines"),
         left_out(len(panels), len(by_quantity), "panels"),
     )
@@ -89,7 +93,7 @@ def heat_maps(
 ) -> list[Tiles]:
     """One row of `rows` per design, over the two main columns, for each setting of the others."""
     across, *others = axis_columns(stored)
-    down, held = others[:1], others[1:]
+    down, held = others[:1], [column for column in others[1:] if rows[column].nunique() > 1]
     columns, maps = sorted(set(rows[across])), []
     for values, own in lines(rows.sort_values([*held, *down]) if others else rows, held):
         body = []
@@ -98,7 +102,7 @@ def heat_maps(
             body.append(("".join(map(given, place.values())), [tiles.get(x) for x in columns]))
         maps.append(
             Tiles(
-                ", ".join(filter(None, [title, stored.settings(values)])),
+                f"{title} ({stored.settings(values)})" if held else title,
                 stored.column_name(across),
                 "".join(map(stored.column_name, down)),
                 [given(value) for value in columns],
@@ -109,6 +113,6 @@ def heat_maps(
 
 
 def tile_figure(title: str, maps: Sequence[Tiles], reading: str, folded: bool = False) -> Figure:
-    shown = maps[:6]
+    shown = maps[:MOST_PANELS]
     reading = paragraph(reading, left_out(len(shown), len(maps), "maps"))
     return Figure(title, shown, reading, folded=folded)

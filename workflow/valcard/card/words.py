@@ -84,5 +84,10 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def in_sentence(label: str) -> str:
+    """A label without its capital, unless that belongs to an abbreviation."""
+    return label[0].lower() + label[1:] if label[1:2].islower() else label
+
+
 def paragraph(*sentences: str) -> str:
     return " ".join(filter(None, sentences))

@@ -32,10 +32,14 @@ def _tolerance(stored: Stored) -> float:
     return float(stored.targets["alpha"] * stored.study["criteria"]["false_positives"])
 
 
+def _too_high(stored: Stored, rows: pd.DataFrame) -> pd.DataFrame:
+    """The rates that clearly exceed the tolerance. Wilson's bound is too bold on a few hits."""
+    return rows[(rows["lower"] > _tolerance(stored)) & (rows["value"] * rows["n"] >= 5)]
+
+
 def _inflated(stored: Stored) -> list[str]:
-    """The analyses whose false positives clearly exceed the tolerance."""
     rows = stored["false_positives"]
-    return list(rows["analysis"][rows["lower"] > _tolerance(stored)].unique()) if len(rows) else []
+    return list(_too_high(stored, rows)["analysis"].unique()) if len(rows) else []
 
 
 def _rates(stored: Stored) -> str:
@@ -64,7 +68,7 @@ def _worst_design(stored: Stored) -> str:
         "single "
         f"rates is {with_interval(worst)}, for {worst.term} with {design}"
     )
-    if worst.lower > _tolerance(stored):
+    if worst.name in _too_high(stored, rows).index:
         return f"{highest}, which is above the tolerance: be wary of that design."
     return f"{highest}; the highest of several is bound to look high."
 

@@ -12,14 +12,16 @@ from valcard.card.words import (
     counted,
     fixed,
     given,
+    in_sentence,
     listed,
     number,
     paragraph,
     with_error,
     with_interval,
 )
+from valcard.scoring.verdicts import worst_first
 
-_MOST_ECDFS = 12
+_MOST_ECDFS = 15
 
 
 def _drawn(stage: dict[str, float]) -> str:
@@ -40,16 +42,16 @@ def calibration(stored: Stored) -> Section | None:
     )
     if len(outside):
         finding = f"The ranks leave the band for {listed(outside)}: the posterior is wrong."
-    groups = sorted(
-        rows.groupby("quantity", sort=False), key=lambda group: not group[1]["outside"].any()
-    )
-    panels = [plots.ecdf_difference(str(name), own) for name, own in groups[:_MOST_ECDFS]]
+    drawn = where(rows, quantity=list(worst_first(judged)["quantity"][:_MOST_ECDFS]))
+    panels = [
+        plots.ecdf_difference(str(name), own) for name, own in drawn.groupby("quantity", sort=False)
+    ]
     reading = paragraph(
         "The line is the cumulative share of ranks minus that of uniform ranks. A correct fit "
         "leaves the band anywhere, in any panel, on at most one card in twenty. A hump means "
         "estimates are too high and a dip too low; up then down means posteriors are too narrow, "
         "and down then up too wide.",
-        figures.left_out(len(panels), len(groups), "panels"),
+        figures.left_out(len(panels), len(judged), "panels, those with the largest gaps,"),
     )
     shown = pd.DataFrame(
         {
@@ -65,7 +67,8 @@ def calibration(stored: Stored) -> Section | None:
         f"{_drawn(stage)}, and ranked each among its posterior draws. If the fit is right, every "
         "rank is equally likely. This tests the code, not whether the model suits real data.",
         Figure("Ranks of the true values", panels, reading),
-        stage["method"],
+        f"Calibration ran with settings of its own. {stage['method']}"
+        * (stage["method"] != stored.run["analyses"][0]["method"]),
         Table("The calibration numbers", shown, rows),
     ]
     return Section("Calibration", "Does the fit compute the right posterior?", blocks)
@@ -81,14 +84,17 @@ def prior(stored: Stored) -> Section | None:
         ends = [end for end in (row.plausible_from, row.plausible_to) if pd.notna(end)]
         if ends:
             findings.append(
-                f"Under the prior, {row.label} is outside the plausible range, {given(ends[0])} to "
+                f"Under the prior, {in_sentence(row.label)} is outside the plausible range, "
+                f"{given(ends[0])} to "
                 f"{given(ends[1])}, for {with_interval(row)} of subjects."
             )
         if len(bins := stored.rows("prior_histograms", statistic=row.statistic)):
             scale = Scale(row.label, log=statistics.get(row.statistic, {}).get("log_axis", False))
             marks = [end for end in ends if abs(end) < float("inf") and (end > 0 or not scale.log)]
             panels.append(plots.histogram(row.label, bins, ["share"], scale, marks))
-    typical = (f"{row.label} from {number(row.q05)} to {number(row.q95)}" for row in each)
+    typical = (
+        f"{in_sentence(row.label)} from {number(row.q05)} to {number(row.q95)}" for row in each
+    )
     shown = pd.DataFrame(
         {
             "statistic": labels,

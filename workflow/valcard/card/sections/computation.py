@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from valcard.card import figures
@@ -101,12 +102,10 @@ def _leaving_out(stored: Stored, column: str, which: str) -> str:
         if metric == "detection":
             rows = where(rows, term=stored.run["effects"])
         if len(rows) and pd.notna(move := (rows[column] - rows["value"]).abs().max()):
-            size = (
-                fixed(move + 0.000499, 3)
-                if metric == "r"
-                else f"{fixed(100 * move + 0.0499, 1)} percentage points"
-            )
-            moves.append(f"{name} by at most {size}")
+            size = f"{fixed(np.ceil(1000 * move) / 10, 1)} percentage points"
+            if metric == "r":
+                size = fixed(np.ceil(1000 * move) / 1000, 3)
+            moves.append(f"{name} by at most {size}" if move else f"{name} not at all")
     if not moves:
         return ""
     return f"The results include the {which} fits. Leaving them out would change {listed(moves)}."

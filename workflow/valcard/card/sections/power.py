@@ -31,12 +31,15 @@ _NOTE = (
 def _finding(stored: Stored, rows: pd.DataFrame) -> str:
     design = stored.largest if stored.largest in set(rows["design"]) else rows["design"].max()
     own = where(rows, design=design)
-    powers = (f"{with_interval(row)} for {row.term}" for row in own.itertuples())
+    powers = (
+        f"{with_interval(row) if len(own) <= 3 else percent(row.value)} for {row.term}"
+        for row in own.itertuples()
+    )
     rule = f"p < {given(stored.targets['alpha'])}"
     if stored.bayesian:
         rule = f"its {percent(1 - stored.targets['alpha'])} posterior interval excludes 0"
     return (
-        f"With {stored.design_name(design)}, power is {listed(powers)}, over "
+        f"With {stored.design_name(design)}, power is {listed(powers, 10)}, over "
         f"{counted(own['n'].min(), 'fit')}. An effect counts as detected when {rule}."
     ) + " Fits that gave no test are left out of the count, never taken as misses." * bool(
         rows["n"].min() < stored.study["replications"]
@@ -92,7 +95,9 @@ def _heat_map(stored: Stored, real: pd.DataFrame) -> Figure | None:
     )
 
     def tile(row: Any) -> Tile:
-        return Tile(f"{100 * row.value:.0f}", row.value, row.lower >= stored.targets["power"])
+        return Tile(
+            str(int(round(100 * row.value, 6))), row.value, row.lower >= stored.targets["power"]
+        )
 
     maps = [
         one
@@ -100,9 +105,11 @@ def _heat_map(stored: Stored, real: pd.DataFrame) -> Figure | None:
         for one in figures.heat_maps(stored, rows, str(term), tile)
     ]
     reading = (
-        "Each tile is a design’s power in percent; darker is higher. Bold, underlined numbers "
+        "Each tile is a design’s power in percent, rounded down; darker is higher. Bold, "
+        "underlined numbers "
         "clearly meet the target. Move in the direction in which the tiles darken fastest."
     )
+    reading = paragraph(reading, figures.in_common(stored, real))
     return figures.tile_figure("Power over the grid", maps, reading)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from valcard.card.answer import answer, remark
 from valcard.card.blocks import Block, Facts, Passage, Section
+from valcard.card.checks import named_checks
 from valcard.card.stored import Stored
 from valcard.card.words import capital, counted, given, listed, number, paragraph, percent
 from valcard.scoring.grid import flatten
@@ -86,7 +87,7 @@ def _methods(stored: Stored) -> str:
     run, facts = stored.run, dict(_design(stored))
     truth = "; ".join(f"{kind} {values}" for kind, values in _true_values(stored))
     outcomes = [
-        f"{listed(own['check'])} {'stayed ' * (outcome == 'undecided')}{outcome}"
+        f"{named_checks(list(own['check']))} {'stayed ' * (outcome == 'undecided')}{outcome}"
         for outcome, own in stored["verdicts"].groupby("outcome")
     ]
     designs = len(run["designs"])
@@ -104,7 +105,7 @@ def _methods(stored: Stored) -> str:
         answer(stored),
         remark(stored),
         "Ranges in brackets are 95% Monte Carlo intervals.",
-        f"Of the checks, {listed(outcomes)}." * bool(outcomes),
+        f"{capital('; '.join(outcomes))}." * bool(outcomes),
     )
 
 

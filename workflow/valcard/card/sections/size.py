@@ -39,12 +39,18 @@ def _table(stored: Stored, rows: pd.DataFrame, title: str, complete: bool = Fals
     cells: dict[str, Any] = {
         "target": [answer.goal(row.target, row.threshold) for row in each],
         "for": [
-            f"all ({row.limiting_term} is hardest)" if row.term == ALL_TERMS else row.term
+            f"all terms ({row.limiting_term} is hardest)" if row.term == ALL_TERMS else row.term
             for row in each
         ],
     }
     if complete:
         cells["along"] = map(stored.column_name, rows["along"])
+    else:
+        same = {
+            name: cells.pop(name)[0] for name in ("target", "for") if len(set(cells[name])) == 1
+        }
+        parts = (f"for {text}" if name == "for" else text for name, text in same.items())
+        title += f": {' '.join(parts)}" * bool(same)
     cells |= {
         "clearly met from": map(_smallest, each),
         "by the estimate": map(given, rows["smallest_by_value"]),
@@ -77,12 +83,7 @@ def _overview(stored: Stored, target: str) -> Table | None:
     rows = (where(rows, term=ALL_TERMS) if together else by_term).sort_values(
         "threshold", kind="stable"
     )
-    purpose = {
-        "r": "to measure subjects",
-        "width": "for narrow intervals",
-        "assurance": "for average power",
-    }
-    return _table(stored, rows, f"{along.capitalize()} needed {purpose.get(target, 'for power')}")
+    return _table(stored, rows, f"{along.capitalize()} needed")
 
 
 def size(stored: Stored) -> Section | None:
