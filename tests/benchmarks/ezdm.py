@@ -24,6 +24,21 @@ TRUTH = {
     },
 }
 SEED = 3131
+# Changes to 20 subjects x 100 trials, to the population values and to the SDs.
+UNUSUAL = {
+    "10 subjects x 10 trials": ({"subjects": 10, "trials": 10}, {}, {}),
+    "500 subjects x 100 trials": ({"subjects": 500}, {}, {}),
+    "20 subjects x 3,000 trials": ({"trials": 3000}, {}, {}),
+    "accuracy at chance": ({}, {"drift": 0}, {}),
+    "accuracy 99%": ({}, {"drift": 3, "bound": 1.5}, {}),
+    "accuracy 99.97%": ({}, {"drift": 4, "bound": 2}, {}),
+    "an SD of 0": ({}, {}, {"ndt": 0}),
+    "a within-subject effect": (
+        {"factors": {"load": {"levels": ["high", "low"]}}},
+        {"drift.load": 0.3},
+        {"drift.load": 0.15},
+    ),
+}
 
 
 def measure(designs=DESIGNS):
@@ -58,6 +73,34 @@ def measure(designs=DESIGNS):
     return rows
 
 
+def measure_unusual(replications=3):
+    """valcard alone, on inputs far from the standard grid."""
+    rows = []
+    for case, (design, population, sd) in UNUSUAL.items():
+        truth = {
+            "population": TRUTH["population"] | population,
+            "subject": TRUTH["subject"] | {"sd": TRUTH["subject"]["sd"] | sd},
+        }
+        point = Point.read({"design": {"subjects": 20, "trials": 100} | design, "truth": truth})
+        simulate, fitter, rng = model.simulator(point), _fitter(point), np.random.default_rng(SEED)
+        with _cpu_seconds() as spent:
+            fits = [fitter(simulate(rng).data, rng) for _ in range(replications)]
+        rows.append(
+            {
+                "case": case,
+                "seconds": (spent["own"] + spent["children"]) / replications,
+                "ess": float(np.median([fit.diagnostics["ess_bulk"] for fit in fits])),
+                "converged": f"{sum(fit.status == 'ok' for fit in fits)} of {replications}",
+            }
+        )
+    return rows
+
+
+def _fitter(point):
+    analysis = model.analyses(Settings(model="ezdm"), point.design)["hierarchical"]
+    return model.fitter(point.design, analysis)
+
+
 @contextmanager
 def _cpu_seconds():
     spent, before = {}, os.times()
@@ -73,8 +116,7 @@ def _lowest_ess(draws, density):
 
 
 def _valcard(point, data, rng):
-    analysis = model.analyses(Settings(model="ezdm"), point.design)["hierarchical"]
-    fitter = model.fitter(point.design, analysis)
+    fitter = _fitter(point)
     with _cpu_seconds() as spent:
         fit = fitter(data, rng)
     draws = dict(fit.draws)

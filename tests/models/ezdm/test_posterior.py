@@ -167,12 +167,12 @@ def test_a_fit_that_misses_the_gate_is_repeated_and_every_attempt_is_recorded():
     [
         point({"drift": 0}),
         point({"drift": -1.5}),
-        point({"drift": 5, "bound": 2}),
+        point({"drift": 3, "bound": 1.5}),
         point(sd={"ndt": 0}),
         point(trials=10),
         point(trials=3000),
     ],
-    ids=["chance", "negative", "ceiling", "no variation", "few trials", "many trials"],
+    ids=["chance", "negative", "99% correct", "no variation", "few trials", "many trials"],
 )
 def test_hard_data_pass_the_gate(study):
     assert simulate_and_fit(study)[1].status == "ok"

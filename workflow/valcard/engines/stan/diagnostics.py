@@ -32,7 +32,11 @@ def _diagnose(draws: Floats) -> Floats:
     half = draws.shape[2] // 2
     split = np.concatenate([draws[:, :, :half], draws[:, :, -half:]], axis=1)
     scores, ordered = _normal_scores(split)
-    low, median, high = sorted_quantiles(ordered, (0.05, 0.5, 0.95))[:, :, None, None]
+    middle = ordered.shape[1] // 2
+    median = (ordered[:, middle - 1, None, None] + ordered[:, middle, None, None]) / 2
+    if draws.shape[2] % 2:  # splitting lost the middle draws
+        ordered = np.sort(draws.reshape(len(draws), -1))
+    low, high = sorted_quantiles(ordered, (0.05, 0.95))[:, :, None, None]
     folded, _ = _normal_scores(np.abs(split - median))
     rhat = np.maximum(_rhat(scores), _rhat(folded))
     tail = np.minimum(_ess(1.0 * (split <= low)), _ess(1.0 * (split <= high)))

@@ -22,7 +22,7 @@ from valcard.models.bayes.options import JointPrior
 from valcard.models.bayes.posterior import VARIABLES, Posterior
 from valcard.models.bayes.problem import LogLikelihood, Problem, observed
 from valcard.models.bayes.simulation import Experiment, Simulate, Summarise, truth_simulator
-from valcard.models.bayes.sketch import Sketch
+from valcard.models.bayes.sketch import sketch_data
 from valcard.models.bayes.structure import Structure
 from valcard.models.bayes.truth import check_sizes, tidy_truth
 from valcard.rows import Data, Fit, Floats, Simulated
@@ -258,11 +258,8 @@ class HierarchicalModel(Model):
 
     def _stan_attempt(self, problem: Problem) -> Attempt:
         assert self.program
-        executable, sketch = self.program.compile(), Sketch(problem.layout, problem.prior)
-        if self.log_likelihood:
-            start = self.guess(problem.data) if self.guess else None
-            sketch.learn(partial(problem.cell_log_likelihood, self.log_likelihood), start)
-        data = problem.stan_data() | sketch.stan_data()
+        executable, start = self.program.compile(), self.guess(problem.data) if self.guess else None
+        data = problem.stan_data() | sketch_data(problem, self.log_likelihood, start)
 
         def attempt(effort: Effort, rng: Generator) -> Mapping[str, Floats]:
             wanted = (*VARIABLES, *SAMPLED)

@@ -5,15 +5,18 @@ sketch costs speed and nothing else. docs/methods-diffusion.md has the formulas 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numpy.linalg import cholesky, eigh, inv, solve, svd
+from numpy.linalg import LinAlgError, cholesky, eigh, inv, solve, svd
 
 from valcard.models.bayes.coordinates import SD_BEND, VariationMap
 from valcard.models.bayes.options import JointPrior
+from valcard.models.bayes.problem import LogLikelihood, Problem
 from valcard.models.bayes.structure import Layout
 from valcard.rows import Floats
 
@@ -74,7 +77,7 @@ class _Conditional:
         self.deviation_covariance = covariance @ shrink
 
 
-class Sketch:
+class _Sketch:
     """Alternates a Gaussian fit to each cell's likelihood with Fisher scoring of the hierarchy."""
 
     def __init__(self, layout: Layout, prior: JointPrior) -> None:
@@ -91,22 +94,22 @@ class Sketch:
         parameters, cells, _ = layout.population_codes.shape
         self._absorb(np.zeros((cells, parameters, parameters)), np.zeros((cells, parameters)))
 
-    def learn(self, likelihood: CellLikelihood, start: Floats | None) -> None:
-        """`start` is a rough link-scale estimate, as parameters x cells."""
+    def learn(self, likelihood: CellLikelihood, start: Floats | None, far: Floats) -> None:
+        """`start` is a rough estimate as parameters x cells, and `far` a long step in each."""
         centre = (self._layout.population_codes @ self._population if start is None else start).T
-        root = np.tile(0.01 * np.eye(centre.shape[1]), (len(centre), 1, 1))
-        information, score = _gaussian_fit(likelihood, centre, root)
+        root = np.tile(np.diag(0.01 * far), (len(centre), 1, 1))
+        information, score = _gaussian_fit(likelihood, centre, root, far)
         for _ in range(_ROUNDS):
             self._absorb(information, score)
             moved = self._step()
             given = self._given
             step = self._layout.cell_values(given.population, given.deviation.T).T - centre
             root = self._cell_roots()
-            centre = centre + step / np.abs(step).max(axis=1, keepdims=True).clip(min=1)
+            centre = centre + step / np.abs(step / far).max(axis=1, keepdims=True).clip(min=1)
             if max(moved, np.sqrt(np.mean(solve(root, step[..., None]) ** 2))) < _SETTLED:
                 break
             # Full steps can swing back and forth for ever.
-            new_information, new_score = _gaussian_fit(likelihood, centre, root)
+            new_information, new_score = _gaussian_fit(likelihood, centre, root, far)
             information += _DAMPING * (new_information - information)
             score += _DAMPING * (new_score - score)
         self._third = self._third_derivatives(likelihood, centre)
@@ -124,6 +127,9 @@ class Sketch:
         _, strength, directions = svd(B.reshape(len(B), -1), full_matrices=False)
         strong = strength > 0.3 * strength.max(initial=0)
         loading = (strength[:, None] * directions)[strong].reshape(strong.sum(), *B.shape[1:])
+        noise = _symmetric(given.C - (loading @ given.covariance @ loading.mT).sum(axis=0))
+        noise += np.diag(1e-6 * given.C.diagonal())
+        cholesky(noise)  # raises if rounding has spoilt it
         drift = -np.einsum("spk,akl,sl->pa", B, slopes, given.residual, optimize=True)
         return {
             "subject_information": terms.H.transpose(1, 2, 0),
@@ -137,9 +143,7 @@ class Sketch:
             "correlation_gain": self._coordinates.gain,
             "population_centre": given.population,
             "population_slope": drift @ spread,
-            "population_noise": _symmetric(
-                given.C - (loading @ given.covariance @ loading.mT).sum(axis=0)
-            ),
+            "population_noise": noise,
             "n_loadings": len(loading),
             "population_loading": loading,
         }
@@ -209,13 +213,11 @@ class Sketch:
         def curvature(step: Floats, along: Floats) -> Floats:
             return at(step + along) - 2 * at(step) + at(step - along)
 
-        with np.errstate(all="ignore"):
-            for j, along in enumerate(steps):
-                for k in reversed(range(j + 1)):
-                    across = steps[k] / 2
-                    third[j, k] = curvature(across, along) - curvature(-across, along)
-                    if np.abs(third[j, j]).max() < _SKEWED:
-                        break
+        for j, along in enumerate(steps):
+            for k in reversed(range(j + 1)):
+                third[j, k] = curvature(steps[k] / 2, along) - curvature(-steps[k] / 2, along)
+                if np.abs(third[j, j]).max() < _SKEWED:
+                    break
         return np.where(np.isfinite(third), third, 0)
 
     def _cell_roots(self) -> Floats:
@@ -226,6 +228,22 @@ class Sketch:
         X = X - Z @ (given.covariance @ given.G)[layout.cell_subject]
         covariance = X @ given.C @ X.mT + Z @ given.deviation_covariance[layout.cell_subject] @ Z.mT
         return cholesky(covariance + 1e-12 * np.eye(len(layout.varying_codes)))
+
+
+def sketch_data(
+    problem: Problem, log_likelihood: LogLikelihood | None, start: Floats | None
+) -> dict[str, Any]:
+    """The last part of stan/hierarchy/data.stan. With no likelihood, it sketches the prior."""
+    if log_likelihood:
+        means = zip(problem.structure.parameters, problem.prior.population, strict=False)
+        far = [max(1, prior.scale) if each.link == "identity" else 1 for each, prior in means]
+        with suppress(LinAlgError), np.errstate(all="ignore"):
+            sketch = _Sketch(problem.layout, problem.prior)
+            sketch.learn(partial(problem.cell_log_likelihood, log_likelihood), start, np.array(far))
+            data = sketch.stan_data()
+            if all(np.isfinite(each).all() for each in data.values()):
+                return data
+    return _Sketch(problem.layout, problem.prior).stan_data()
 
 
 def _bends(third: Floats) -> dict[str, Any]:
@@ -253,7 +271,7 @@ def _symmetric(matrix: Floats) -> Floats:
 
 
 def _gaussian_fit(
-    likelihood: CellLikelihood, centre: Floats, root: Floats
+    likelihood: CellLikelihood, centre: Floats, root: Floats, far: Floats
 ) -> tuple[Floats, Floats]:
     """Each cell's information and score, averaged over Normal(centre, root root')."""
     size = centre.shape[1]
@@ -263,13 +281,15 @@ def _gaussian_fit(
     # With the centre, whose weight drops out below, this rule is exact up to degree 5.
     points = np.vstack([half, -half])
     weights = np.tile([(4 - size) / 18] * size + [1 / 36] * len(corners), 2)
-    with np.errstate(all="ignore"):
-        rises = np.array([likelihood((centre + root @ point).T) for point in points])
-        rises -= likelihood(centre.T)
+    rises = np.array([likelihood((centre + root @ point).T) for point in points])
+    rises -= likelihood(centre.T)
     rises = weights * np.where(np.isfinite(rises).all(axis=0), rises, 0).T
     curvature = np.tensordot(rises, np.eye(size) - points[:, :, None] * points[:, None], 1)
     values, vectors = eigh(curvature)
-    whiten = inv(root)
+    gradient, whiten = rises @ points, inv(root)
+    # A flat or convex likelihood would pull without end, so put each peak within reach.
+    length = np.linalg.norm(root @ vectors / far[:, None], axis=1)
+    values = np.maximum(values, np.abs(np.vecmat(gradient, vectors)) * length / 2)
     turned = whiten.mT @ vectors
-    information = (turned * values.clip(min=0)[:, None]) @ turned.mT
-    return information, np.vecmat(rises @ points, whiten) + np.matvec(information, centre)
+    information = (turned * values[:, None]) @ turned.mT
+    return information, np.vecmat(gradient, whiten) + np.matvec(information, centre)

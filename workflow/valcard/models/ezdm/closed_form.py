@@ -74,9 +74,11 @@ def _subject_values(layout: Layout, cells: Floats) -> Floats:
     """Varying terms x subjects; NaN for a subject who lacks a condition."""
     count = layout.varying_codes.shape[2]
     values = np.full((count, len(layout.subjects)), np.nan)
-    for subject in range(len(layout.subjects)):
-        own = layout.cell_subject == subject
-        if own.sum() * len(cells) == count:
-            codes = layout.varying_codes[:, own].reshape(count, count)
-            values[:, subject] = np.linalg.solve(codes, cells[:, own].ravel())
+    conditions = count // len(cells)
+    complete = np.bincount(layout.cell_subject, minlength=len(layout.subjects)) == conditions
+    order = layout.cell_subject.argsort()
+    own = order[complete[layout.cell_subject[order]]].reshape(-1, conditions)
+    codes = layout.varying_codes[:, own].swapaxes(0, 1).reshape(-1, count, count)
+    solved = cells[:, own].swapaxes(0, 1).reshape(-1, count, 1)
+    values[:, complete] = np.linalg.solve(codes, solved)[..., 0].T
     return values
