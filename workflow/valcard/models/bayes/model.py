@@ -12,7 +12,7 @@ from numpy.random import Generator
 from valcard import paths
 from valcard.engines.stan.program import Program, cmdstan_version
 from valcard.engines.stan.sampling import Effort, sample
-from valcard.errors import InputError, Place
+from valcard.errors import InputError
 from valcard.models.base import Analysis, Description, Model, Statistic, Terms
 from valcard.models.bayes import calibration, options
 from valcard.models.bayes.coordinates import SAMPLED, decode
@@ -29,6 +29,8 @@ from valcard.rows import Data, Fit, Floats, Simulated
 from valcard.study.schema import Design, Point, Sampler, Settings, Truth
 
 type FitFunction = Callable[[Problem, Effort, Generator], Mapping[str, Floats]]
+
+DEFAULT_ANALYSIS = "hierarchical"
 
 
 @dataclass(kw_only=True, eq=False)
@@ -86,27 +88,20 @@ class HierarchicalModel(Model):
         return tidy_truth(point.truth, Structure(self.parameters, point.design))
 
     def analyses(self, settings: Settings, design: Design) -> dict[str, Analysis]:
-        named = settings.analyses or {"hierarchical": None}
-        return {
-            name: self.resolve(given, settings, design, ("analyses", name))
-            for name, given in named.items()
-        }
+        names = settings.analyses or [DEFAULT_ANALYSIS]
+        return {name: self.resolve(name, settings, design, calibrating=False) for name in names}
 
     def calibration_analysis(self, settings: Settings, design: Design) -> Analysis:
         check_sizes(design, self.fewest_trials, "calibration")
-        name, given = next(iter(settings.analyses.items()), ("hierarchical", None))
-        return self.resolve(given, settings, design, ("analyses", name), calibrating=True)
+        first = next(iter(settings.analyses), DEFAULT_ANALYSIS)
+        return self.resolve(first, settings, design, calibrating=True)
 
-    def resolve(
-        self,
-        given: Any,
-        settings: Settings,
-        design: Design,
-        place: Place,
-        calibrating: bool = False,
-    ) -> Analysis:
-        """One analysis as written, with every default filled in."""
-        chosen = self.Options.read(given or {}, *map(str, place))
+    def read_options(self, name: str, settings: Settings) -> Any:
+        return self.Options.read(settings.analyses.get(name) or {}, "analyses", name)
+
+    def resolve(self, name: str, settings: Settings, design: Design, calibrating: bool) -> Analysis:
+        """The study's analysis of that name, with every default filled in."""
+        chosen, place = self.read_options(name, settings), ("analyses", name)
         maximal = Structure(self.parameters, design)
         structure = options.choose_terms(chosen, maximal, place)
         layers = [
@@ -264,7 +259,10 @@ class HierarchicalModel(Model):
         def attempt(effort: Effort, rng: Generator) -> Mapping[str, Floats]:
             wanted = (*VARIABLES, *SAMPLED)
             draws = sample(executable, data, wanted, effort, int(rng.integers(2**31)))
-            # A program may leave out the hierarchy's includes and declare the variables itself.
-            return draws | decode(draws, data, problem.prior) if "population_z" in draws else draws
+            if "population_z" not in draws:  # the program declares the hierarchy itself
+                return draws
+            # Copies let go of the much larger table that they were read into.
+            kept = {name: draws[name].copy() for name in ("lp__", "divergent__")}
+            return kept | decode(draws, data, problem.prior)
 
         return attempt

@@ -18,5 +18,6 @@ def fit_summaries(
     data = {name: np.asarray(table[name]).astype(str) for name in ("subject", *factors)}
     data |= {name: np.asarray(table[name], dtype=float) for name in COLUMNS}
     design = Design.read({"subjects": len(set(data["subject"])), "factors": dict(factors)})
-    analysis = model.resolve(dict(options or {}), Settings(model="ezdm"), design, ())
+    settings = Settings(model="ezdm", analyses={"fit": dict(options or {})})
+    analysis = model.analyses(settings, design)["fit"]
     return model.fitter(design, analysis)(data, np.random.default_rng(seed))

@@ -1,6 +1,7 @@
 """The EZ diffusion model, declared through the interface that users' models have."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from valcard import paths
-from valcard.errors import InputError, Place
+from valcard.errors import InputError
 from valcard.models.base import Analysis
 from valcard.models.bayes import HierarchicalModel, Parameter, PriorStatistic, options
 from valcard.models.bayes.calibration import PriorDraw
@@ -43,21 +44,13 @@ class DiffusionModel(HierarchicalModel):
                 raise InputError(f"the name '{name}' is taken. Choose another.", place)
         return super().check_truth(point)
 
-    def resolve(
-        self,
-        given: Any,
-        settings: Settings,
-        design: Design,
-        place: Place,
-        calibrating: bool = False,
-    ) -> Analysis:
-        chosen = DiffusionOptions.read(given or {}, *map(str, place))
+    def resolve(self, name: str, settings: Settings, design: Design, calibrating: bool) -> Analysis:
+        chosen = self.read_options(name, settings)
         if chosen.estimator == "hierarchical":
-            return super().resolve(given, settings, design, place, calibrating)
+            return super().resolve(name, settings, design, calibrating)
         if unused := sorted(chosen.model_fields_set - {"estimator"}):
-            raise InputError(
-                "the closed-form estimator has no options. Remove this.", (*place, unused[0])
-            )
+            place = ("analyses", name, unused[0])
+            raise InputError("the closed-form estimator has no options. Remove this.", place)
         return {"estimator": chosen.estimator}
 
     def is_bayesian(self, analysis: Analysis) -> bool:
@@ -97,6 +90,14 @@ class DiffusionModel(HierarchicalModel):
         return {**experiment.table, **draw_summaries(values, n_trials, higher, rng)}
 
 
+_logged = partial(
+    Parameter,
+    link="log",
+    sd_prior="exponential(2)",
+    effect_prior="normal(0, 0.3)",
+    calibration_sd_prior="normal(0, 0.3)",
+)
+
 model = DiffusionModel(
     name="hierarchical EZ diffusion model",
     parameters=[
@@ -108,25 +109,8 @@ model = DiffusionModel(
             calibration_sd_prior="normal(0, 0.5)",
             limits=(-30, 30),
         ),
-        Parameter(
-            "bound",
-            link="log",
-            prior="normal(0, 0.5)",
-            sd_prior="exponential(2)",
-            effect_prior="normal(0, 0.3)",
-            calibration_sd_prior="normal(0, 0.3)",
-            limits=(0.05, 20),
-        ),
-        Parameter(
-            "ndt",
-            link="log",
-            prior="normal(-1.5, 0.5)",
-            sd_prior="exponential(2)",
-            effect_prior="normal(0, 0.3)",
-            calibration_sd_prior="normal(0, 0.3)",
-            unit="s",
-            limits=(0.001, 5),
-        ),
+        _logged("bound", prior="normal(0, 0.5)", limits=(0.05, 20)),
+        _logged("ndt", prior="normal(-1.5, 0.5)", limits=(0.001, 5), unit="s"),
     ],
     simulate=simulate_trials,
     summarise=lambda cell, data, cells: summarise_trials(cell, data["rt"], data["upper"], cells),
