@@ -10,6 +10,8 @@ from valcard.rows import Floats
 
 SEPARATED = 50.0
 """An SE above this many logits, for a predictor scaled to a mean square of 1, shows separation."""
+LARGEST_SD = 20.0
+"""At an SD above this many logits, the random effects alone separate successes from failures."""
 DIFFERENCE = 1e-5
 """The step for differencing the gradient."""
 
@@ -17,7 +19,30 @@ DIFFERENCE = 1e-5
 class Point(Laplace):
     def __init__(self, likelihood: Likelihood, position: Position, guess: Floats) -> None:
         super().__init__(likelihood, position.root, position.fixed, guess)
-        self.position = position
+        self.position, self.criterion = position, self.deviance()
+
+
+class _Steering:
+    """The working Hessian, plus what successive gradients show it to lack (SR1 updates)."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Floats, Floats, Floats] | None = None
+        self._lacking: Floats | float = 0.0
+
+    def __call__(self, point: Point) -> tuple[Floats, Floats]:
+        position, hessian = point.position, point.working_hessian()
+        rows, columns = position.structure.pairs.T
+        entries = (position.root @ position.root.T)[rows, columns] / (1 + (rows == columns))
+        parameters = np.concatenate([entries, position.fixed])
+        if self._last is not None:
+            step, change = parameters - self._last[0], point.gradient - self._last[1]
+            error = change - ((hessian + self._last[2]) / 2 + self._lacking) @ step
+            # Over a long step the error is mostly the Hessian's own change.
+            short = abs(change @ step) < 10
+            if short and abs(error @ step) > 0.1 * np.linalg.norm(error) * np.linalg.norm(step):
+                self._lacking += np.outer(error, error) / (error @ step)
+        self._last = parameters, point.gradient, hessian
+        return position.expansion(point.gradient, hessian + self._lacking)
 
 
 def _differenced(point: Point) -> tuple[Floats, Floats]:
@@ -47,24 +72,20 @@ def fit_binomial(structure: Structure, response: Floats) -> Solution:
     def evaluate(position: Position, near: Point) -> Point:
         return Point(likelihood, position, near.random_part)
 
-    def working(point: Point) -> tuple[Floats, Floats]:
-        return point.position.expansion(point.gradient, point.working_hessian())
-
     start = Point(likelihood, likelihood.start(), np.zeros(len(likelihood.signs)))
-    steered = minimise(start, evaluate, working, iterations=25)
-    outcome = minimise(steered.best, evaluate, _differenced, iterations=50)
+    steered = minimise(start, evaluate, _Steering(), iterations=25, longest=LARGEST_SD)
+    outcome = minimise(steered.best, evaluate, _differenced, iterations=50, longest=LARGEST_SD)
     best, rest = outcome.best, outcome.best.factor.rest
 
     root = best.factor.basis[rest:, rest:]
     whitener = structure.fixed_whitener
-    unbounded = np.linalg.norm(whitener @ root, axis=1) > SEPARATED * np.linalg.norm(
-        whitener, axis=1
-    )
+    spread, plain = (np.linalg.norm(each, axis=1) for each in (whitener @ root, whitener))
+    unbounded = (spread > SEPARATED * plain) | (best.position.longest > LARGEST_SD)
     separated = unbounded.any()
     if outcome.converged and not separated:
         root = np.sqrt(2) * outcome.quadratic.inverse_root()[len(structure.entries) :]
     root = whitener @ root
-    relative_covariance, singular = final_covariance(outcome)
+    random_covariance, singular = final_covariance(outcome)
     return Solution(
         criterion=best.criterion,
         converged=outcome.converged and not separated,
@@ -72,7 +93,7 @@ def fit_binomial(structure: Structure, response: Floats) -> Solution:
         fixed=whitener @ best.position.fixed,
         covariance=root @ root.T,
         scale=1.0,
-        relative_covariance=relative_covariance,
+        random_covariance=random_covariance,
         factor=best.factor,
         modes=best.modes,
         unbounded=unbounded,

@@ -15,7 +15,7 @@ type Table = NDArray[np.int64]
 
 
 @kernel(MATRIX, TABLE, TABLE)
-def quadratic_forms(vectors: Floats, groups: Table, entries: Table) -> Floats:
+def slopes(vectors: Floats, groups: Table, entries: Table) -> Floats:
     """Parameters x vectors x vectors: with vectors Z'u and Z'v, each u' V_i v."""
     width = vectors.shape[1]
     forms = np.zeros((len(entries), width, width))
@@ -32,35 +32,49 @@ def quadratic_forms(vectors: Floats, groups: Table, entries: Table) -> Floats:
 
 @kernel(VECTOR, TABLE, TABLE)
 def directions(vector: Floats, groups: Table, entries: Table) -> Floats:
-    """With the vector Z'u, the columns d_i for which Z d_i = V_i u."""
-    moved = np.zeros((len(vector), len(entries)))
+    """With the vector Z'u, the rows d_i for which Z d_i = V_i u."""
+    moved = np.zeros((len(entries), len(vector)))
     for i in range(len(entries)):
         group, a, b = entries[i, 0], entries[i, 1], entries[i, 2]
         for unit in range(groups[group, 0]):
             at = groups[group, 2] + unit * groups[group, 1]
-            moved[at + a, i] += vector[at + b]
-            moved[at + b, i] += vector[at + a]
+            moved[i, at + a] += vector[at + b]
+            moved[i, at + b] += vector[at + a]
     return moved
 
 
-@kernel(MATRIX, MATRIX, MATRIX)
-def _add_block_product(blocks: Floats, matrix: Floats, total: Floats) -> None:
-    size = blocks.shape[1]
-    for row in range(len(blocks)):
-        at = row - row % size
-        for b in range(size):
-            weight = blocks[row, b]
-            for m in range(matrix.shape[1]):
-                total[row, m] += weight * matrix[at + b, m]
-
-
-def project(factor: Factor, matrix: Floats, used: int) -> Floats:
-    """W @ matrix, where W is extended over all the columns of the model."""
-    first, loadings = factor.structure.first, factor.loadings[:, :used]
-    product = factor.reduced @ matrix[first:] - loadings @ (loadings.T @ matrix)
-    product[first:] += factor.reduced[:first].T @ matrix[:first]
-    _add_block_product(factor.inner, matrix, product)
+@kernel(MATRIX, MATRIX, MATRIX, MATRIX, INTEGER)
+def _project(inner: Floats, reduced: Floats, basis: Floats, vectors: Floats, used: int) -> Floats:
+    first, size = inner.shape
+    count, width = len(vectors), len(basis)
+    # `half` counts the block above the border twice and its mirror image not at all.
+    half, totals = np.zeros(vectors.shape), np.zeros((count, width))
+    for i in range(count):
+        vector, total, tail = vectors[i], totals[i], half[i, first:]
+        for row in range(len(vector)):
+            if row == first:
+                for m in range(width):
+                    tail[m] = total[m]
+            if vector[row] != 0:
+                for m in range(width):
+                    total[m] += vector[row] * reduced[row, m]
+        for m in range(width):
+            tail[m] += total[m]
+        for at in range(0, first, max(size, 1)):
+            for a in range(size):
+                for b in range(size):
+                    half[i, at + a] += inner[at + a, b] * vector[at + b]
+    along = np.dot(basis.T, totals.T)[:used]
+    product, removed = np.dot(vectors, half.T), np.dot(along.T, along)
+    for m in range(count):
+        for n in range(m + 1):
+            product[m, n] = product[n, m] = (product[m, n] + product[n, m]) / 2 - removed[m, n]
     return product
+
+
+def project(factor: Factor, vectors: Floats, used: int) -> Floats:
+    """vectors @ W @ vectors.T, where W is extended over all the columns of the model."""
+    return _project(factor.inner, factor.reduced, factor.basis, vectors, used)
 
 
 @kernel(MATRIX, MATRIX, MATRIX, INTEGER, TABLE, TABLE)
@@ -166,8 +180,8 @@ def pair_traces(factor: Factor, used: int) -> Floats:
     structure = factor.structure
     count, size = structure.groups[0, :2].tolist()
     loadings = factor.loadings[: structure.random_count, :used]
-    border = factor.reduced[: structure.random_count, : factor.rest]
-    border = border - loadings @ loadings[structure.first :].T
+    border = loadings @ loadings[structure.first :].T
+    border -= factor.reduced[: structure.random_count, : factor.rest]  # -W; it enters squared
     low_rank = loadings[: structure.first]
     # The sums are symmetric in units and columns; the shorter side keeps the cost linear in units.
     swapped = count > used

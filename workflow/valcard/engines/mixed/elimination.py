@@ -1,61 +1,16 @@
 """Factorising the mixed-model equations: the largest grouping unit by unit, the rest at once."""
 
 from functools import cached_property
-from typing import NamedTuple
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from valcard.engines.mixed.jit import INDICES, INTEGER, MATRIX, TABLE, VECTOR, kernel
+from valcard.engines.mixed.jit import INTEGER, MATRIX, TABLE, VECTOR, kernel
 from valcard.engines.mixed.structure import Structure
+from valcard.engines.mixed.trials import Blocks
 from valcard.rows import Floats
-
-
-class CrossProducts(NamedTuple):
-    """The weighted cross-product of [Z X], or of [Z X y], without its structural zeros."""
-
-    diagonal: Floats
-    """A: the first grouping's blocks, one under the other."""
-    border: Floats
-    """B over C: all the columns after the first grouping's."""
-
-
-@kernel(INDICES, MATRIX, VECTOR, INTEGER, MATRIX, MATRIX)
-def _accumulate(
-    columns: NDArray[np.int32],
-    values: Floats,
-    weights: Floats,
-    first: int,
-    diagonal: Floats,
-    border: Floats,
-) -> None:
-    size, width = diagonal.shape[1], values.shape[1]
-    for i in range(len(values)):
-        if weights[i] == 0:
-            continue
-        for a in range(width):
-            row, weighted = np.uint64(columns[i, a]), weights[i] * values[i, a]
-            if a < size:
-                for b in range(size):
-                    diagonal[row, b] += weighted * values[i, b]
-            for b in range(max(a, size), width):
-                border[row, np.uint64(columns[i, b] - first)] += weighted * values[i, b]
-    for a in range(border.shape[1]):
-        for b in range(a):
-            border[first + a, b] = border[first + b, a]
-
-
-def cross_products(
-    structure: Structure, columns: NDArray[np.int32], values: Floats, weights: Floats
-) -> CrossProducts:
-    total = structure.random_count + values.shape[1] - structure.term_count
-    first = structure.first
-    cross = CrossProducts(
-        np.zeros((first, structure.groups[0, 1])), np.zeros((total, total - first))
-    )
-    _accumulate(columns, values, weights, first, *cross)
-    return cross
 
 
 @kernel(MATRIX, MATRIX, MATRIX)
@@ -132,13 +87,62 @@ def by_unit(small: Floats, matrix: Floats, groups: NDArray[np.int64]) -> Floats:
     return product
 
 
+@kernel(MATRIX, MATRIX, TABLE, INTEGER)
+def _system(schur: Floats, root: Floats, groups: NDArray[np.int64], rest: int) -> Floats:
+    """root' D root for the border, plus the identity for its random effects."""
+    transposed = root.T.copy()
+    system = by_unit(transposed, by_unit(transposed, schur, groups).T.copy(), groups)
+    for m in range(rest):
+        system[m, m] += 1
+    return system
+
+
+@kernel(MATRIX, MATRIX, MATRIX, MATRIX, MATRIX, VECTOR, INTEGER)
+def _discount(
+    diagonal: Floats,
+    border: Floats,
+    variance: Floats,
+    reduced: Floats,
+    basis: Floats,
+    totals: Floats,
+    used: int,
+) -> tuple[Floats, Floats, float]:
+    first, size = diagonal.shape
+    left, explained = totals.copy(), 0.0
+    loadings, coefficients, tail = np.zeros(used), np.zeros(len(basis)), left[first:]
+    for row in range(first):
+        at, absorbed = row - row % size, 0.0
+        for b in range(size):
+            absorbed += variance[row, b] * totals[at + b]
+        explained += absorbed * totals[row]
+        for b in range(size):
+            left[at + b] -= diagonal[row, b] * absorbed
+        for m in range(len(tail)):
+            tail[m] -= border[row, m] * absorbed
+    for m in range(len(basis)):
+        for n in range(used):
+            loadings[n] += basis[m, n] * tail[m]
+    for m in range(len(basis)):
+        total = 0.0
+        for n in range(used):
+            total += basis[m, n] * loadings[n]
+        coefficients[m] = total
+        explained += total * tail[m]
+    for row in range(len(left)):
+        total = 0.0
+        for m in range(len(basis)):
+            total += reduced[row, m] * coefficients[m]
+        left[row] -= total
+    return left, loadings, explained
+
+
 class Factor:
     """The equations at one relative covariance, root @ root.T, with V = I + Z covariance Z'.
 
     Raises LinAlgError where rounding has made them indefinite.
     """
 
-    def __init__(self, structure: Structure, cross: CrossProducts, root: Floats) -> None:
+    def __init__(self, structure: Structure, cross: Blocks, root: Floats) -> None:
         self.structure, self.root, self.cross = structure, root, cross
         self.rest = structure.random_count - structure.first
         """How many columns of the border are random effects."""
@@ -147,13 +151,12 @@ class Factor:
         )
         schur = self.reduced[structure.first :]
         schur -= scaled.T @ scaled
-        others, transposed = structure.groups[1:], root.T.copy()
-        system = by_unit(transposed, by_unit(transposed, schur, others).T.copy(), others)
-        system.ravel()[: self.rest * len(system) : len(system) + 1] += 1
+        others = structure.groups[1:]
+        system = _system(schur, root, others, self.rest)
         lower, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True)
         if failed:
             raise np.linalg.LinAlgError("the mixed-model equations are numerically singular")
-        self.pivots = lower.diagonal().copy()
+        self._pivots = lower.diagonal().tolist()
         if len(lower):
             lower, _ = lapack.dtrtri(lower, lower=True, overwrite_c=True)
         self.basis = by_unit(root, lower.T, others)
@@ -161,16 +164,24 @@ class Factor:
 
     def log_determinant(self, used: int) -> float:
         """Of the equations for the first grouping and `used` columns of the border."""
-        return self._log_determinant + 2 * float(np.log(self.pivots[:used]).sum())
+        return self._log_determinant + 2 * sum(map(log, self._pivots[:used]))
 
     @cached_property
     def loadings(self) -> Floats:
         """Y: the product of every column of the model with each orthonormal column."""
         return self.reduced @ self.basis
 
-    def times_covariance(self, matrix: Floats) -> Floats:
-        """Multiplies the rows of the random effects by their relative covariance."""
-        return by_unit(self.root @ self.root.T, matrix, self.structure.groups)
+    def discount(self, totals: Floats, used: int) -> tuple[Floats, Floats, float]:
+        """Takes out of v what the first grouping and `used` columns of the border explain.
+
+        Given [Z X]'v, returns [Z X]'Pv, v's loadings on those columns, and v'v - v'Pv.
+        """
+        return _discount(*self.cross, self.variance, self.reduced, self.basis, totals, used)
+
+    def times_covariance(self, scores: Floats) -> Floats:
+        """The modes of the random effects, from Z'Py."""
+        column = scores[: self.structure.random_count].reshape(-1, 1)
+        return by_unit(self.root @ self.root.T, column, self.structure.groups).ravel()
 
     def error_loadings(self, group: int) -> Floats:
         """A grouping's prediction errors as loadings on independent noise, apart from K."""

@@ -1,8 +1,8 @@
 """Newton's method with a trust region, over covariance matrices that may be singular.
 
-Each step works in the eigenvectors of the current matrices: root = axes (diag(lengths) + step),
-with a lower-triangular step. Every step gives a valid matrix, a variance of 0 is an ordinary
-point, and a saddle there shows as negative curvature, which the trust region follows.
+Each step works in the eigenvectors of the current matrices, with a lower-triangular step:
+root = axes (diag(lengths) + diag(scales) step). Every step gives a valid matrix, a variance of 0 is
+an ordinary point, and a saddle there shows as negative curvature, which the trust region follows.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,7 @@ FLAT = 1e-7
 
 
 def eigen(matrix: Floats) -> tuple[Floats, Floats]:
-    """Like numpy.linalg.eigh, at a quarter of its overhead."""
+    """Like numpy.linalg.eigh, with less overhead."""
     values, vectors, failed = lapack.dsyevd(matrix)
     if failed:
         raise np.linalg.LinAlgError("the curvature of the criterion is not finite")
@@ -58,24 +58,49 @@ def _chart(
     return jacobian, bending
 
 
+@kernel(MATRIX, TABLE, VECTOR)
+def _diagonalise(
+    covariance: Floats, blocks: NDArray[np.int64], resolution: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The axes, their lengths (longest first in each block), their scales and the root."""
+    axes, root = np.zeros(covariance.shape), np.zeros(covariance.shape)
+    lengths, scales = np.zeros(len(axes)), np.zeros(len(axes))
+    for block in range(len(blocks)):
+        start, stop = blocks[block, 0], blocks[block, 1]
+        values, vectors = np.linalg.eigh(covariance[start:stop, start:stop])
+        for b in range(start, stop):
+            variance = max(values[stop - 1 - b], 0.0)
+            lengths[b], scales[b] = np.sqrt(variance), np.sqrt(variance + resolution[b])
+            for a in range(start, stop):
+                axes[a, b] = vectors[a - start, stop - 1 - b]
+                root[a, b] = axes[a, b] * lengths[b]
+    return axes, lengths, scales, root
+
+
+@kernel(MATRIX, MATRIX, VECTOR, TABLE, VECTOR)
+def _moved(
+    root: Floats, axes: Floats, scales: Floats, pairs: NDArray[np.int64], step: Floats
+) -> Floats:
+    moved = root.copy()
+    for i in range(len(pairs)):
+        for a in range(len(root)):
+            moved[a, pairs[i, 1]] += axes[a, pairs[i, 0]] * scales[pairs[i, 0]] * step[i]
+    return moved
+
+
 class Position:
     """Relative covariance matrices by their eigenvectors, and any fixed effects searched over."""
 
-    def __init__(
-        self, structure: Structure, covariance: Floats, fixed: Floats, floor: float = 0.0
-    ) -> None:
-        """Variances are raised to at least `floor` times the structure's resolution."""
+    def __init__(self, structure: Structure, covariance: Floats, fixed: Floats) -> None:
+        """Negative variances become 0. `scales` says what a step of 1 means along each axis."""
         self.structure, self.fixed = structure, fixed
-        variances, self.axes = covariance.diagonal().copy(), np.eye(len(covariance))
-        for block in structure.blocks:
-            if block.stop - block.start > 1:
-                values, vectors = eigen(covariance[block, block])
-                variances[block], self.axes[block, block] = values[::-1], vectors[:, ::-1]
-        variances = np.maximum(variances, floor * structure.resolution)
-        self.lengths = np.sqrt(variances)
-        self.root = self.axes * self.lengths
-        self.scales = np.sqrt(variances + structure.resolution)
-        """What a step of 1 means along each axis."""
+        self.axes, self.lengths, self.scales, self.root = _diagonalise(
+            covariance, structure.blocks, structure.resolution
+        )
+
+    @property
+    def longest(self) -> float:
+        return max(self.lengths.tolist(), default=0.0)
 
     def chart(self, gradient: Floats) -> tuple[Floats, Floats]:
         """The Jacobian of the parameters by the step, and the Hessian that their bending adds."""
@@ -87,10 +112,7 @@ class Position:
         return gradient @ jacobian, jacobian.T @ hessian @ jacobian + bending
 
     def root_after(self, step: Floats) -> Floats:
-        rows, columns = self.structure.pairs.T
-        triangle = np.zeros(self.root.shape)
-        triangle[rows, columns] = step[: len(rows)]
-        return self.root + (self.axes * self.scales) @ triangle
+        return _moved(self.root, self.axes, self.scales, self.structure.pairs, step)
 
     def after(self, step: Floats) -> "Position":
         root = self.root_after(step)
@@ -159,15 +181,19 @@ def minimise[E: Evaluation](
     evaluate: Callable[[Position, E], E],
     expand: Callable[[E], tuple[Floats, Floats]],
     iterations: int = 200,
+    longest: float = np.inf,
 ) -> Outcome[E]:
-    """`evaluate` is given a nearby evaluation; `expand` gives the derivatives by the step."""
+    """`evaluate` is given a nearby evaluation; `expand` gives the derivatives by the step.
+
+    The search is given up once a relative SD passes `longest`.
+    """
     radius = 1.0
     while True:
         gradient, hessian = expand(best)
         curvatures, vectors = eigen(hessian)
         quadratic = Quadratic(curvatures, vectors, gradient @ vectors)
         promised = quadratic.step(1.0)[2]
-        if promised < TOLERANCE or not iterations:
+        if promised < TOLERANCE or not iterations or best.position.longest > longest:
             return Outcome(best, quadratic, promised < TOLERANCE)
         iterations -= 1
         achieved = 0.0

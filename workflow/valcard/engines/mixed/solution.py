@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from valcard.engines.mixed.elimination import Factor
+from valcard.engines.mixed.jit import MATRIX, kernel
 from valcard.engines.mixed.search import Outcome, Position
 from valcard.rows import Floats
 
@@ -16,7 +17,7 @@ SINGULAR = 1e-4
 
 
 def final_covariance(outcome: Outcome) -> tuple[Floats, bool]:
-    """The relative covariance of the caller's terms, and whether it is singular.
+    """The relative covariance of all the caller's random terms, and whether it is singular.
 
     One more Newton step is free, and takes a variance that is heading for 0 the rest of the way.
     """
@@ -25,8 +26,31 @@ def final_covariance(outcome: Outcome) -> tuple[Floats, bool]:
     if outcome.converged and length < 0.01:
         position = position.after(step)
     kept = position.lengths >= SINGULAR
-    root = position.structure.whitener @ (position.root * kept)
+    root = position.structure.unwhitener @ (position.root * kept)
     return root @ root.T, not kept.all()
+
+
+@kernel(MATRIX, MATRIX, MATRIX, MATRIX)
+def _prediction_sds(errors: Floats, own: Floats, whitener: Floats, shared: Floats) -> Floats:
+    """Without and with the last columns of `errors`, to which the fixed effects add `shared`."""
+    size, rest = len(whitener), errors.shape[1] - shared.shape[1]
+    sds, loadings = np.empty((2, len(errors) // size, size)), np.empty(errors.shape[1])
+    for unit in range(sds.shape[1]):
+        for a in range(size):
+            variance = 0.0
+            loadings[:] = 0
+            for b in range(size):
+                for m in range(len(loadings)):
+                    loadings[m] += whitener[a, b] * errors[unit * size + b, m]
+                for c in range(size):
+                    variance += whitener[a, b] * own[unit * size + b, c] * whitener[a, c]
+            for m in range(rest):
+                variance += loadings[m] ** 2
+            sds[0, unit, a] = np.sqrt(max(variance, 0.0))
+            for m in range(shared.shape[1]):
+                variance += (loadings[rest + m] + shared[a, m]) ** 2
+            sds[1, unit, a] = np.sqrt(max(variance, 0.0))
+    return sds
 
 
 class Prediction(NamedTuple):
@@ -50,8 +74,8 @@ class Solution:
     """Of the fixed effects."""
     scale: float
     """The residual SD, which is 1 for a binomial response."""
-    relative_covariance: Floats
-    """Of all random terms, in the structure's order, over the residual variance."""
+    random_covariance: Floats
+    """Of all random terms, with one block for each grouping."""
     factor: Factor
     modes: Floats
     """Of all random effects, whitened and in the structure's order."""
@@ -65,14 +89,11 @@ class Solution:
     def separated(self) -> bool:
         return bool(self.unbounded.any())
 
-    def _terms(self, grouping: int) -> slice:
-        structure = self.factor.structure
-        _, size, _, term = structure.groups[structure.position[grouping]].tolist()
-        return slice(term, term + size)
-
     def group_covariance(self, grouping: int) -> Floats:
-        terms = self._terms(grouping)
-        return self.scale**2 * self.relative_covariance[terms, terms]
+        structure = self.factor.structure
+        sizes = structure.groups[structure.position, 1]
+        terms = slice(sizes[:grouping].sum(), sizes[: grouping + 1].sum())
+        return self.random_covariance[terms, terms]
 
     def degrees_of_freedom(self, contrasts: Floats) -> Floats:
         """Satterthwaite's, for each row of contrasts. Infinite for a binomial response."""
@@ -103,22 +124,13 @@ class Solution:
     def predict(self, grouping: int, fixed_of_term: Floats) -> Prediction:
         """`fixed_of_term` is terms x fixed effects, with a 1 where the two are the same term."""
         factor, structure = self.factor, self.factor.structure
-        group, terms = structure.position[grouping], self._terms(grouping)
-        count, size, start, _ = structure.groups[group].tolist()
-        whitener = structure.whitener[terms, terms]
-        errors = whitener @ factor.error_loadings(group).reshape(count, size, -1)
-        random, fixed = (
-            errors[..., : factor.rest],
-            slice(factor.rest, factor.rest + len(self.fixed)),
+        group = structure.position[grouping]
+        count, size, start, term = structure.groups[group].tolist()
+        whitener = structure.whitener[term : term + size, term : term + size].copy()
+        shared = (
+            fixed_of_term @ structure.fixed_whitener @ factor.basis[factor.rest :, factor.rest :]
         )
-        variances = np.einsum("jam,jam->ja", random, random)
-        if group == 0:
-            own = factor.variance.reshape(count, size * size)
-            variances += own @ (whitener[:, :, None] * whitener[:, None]).reshape(size, -1).T
-        shared = fixed_of_term @ structure.fixed_whitener @ factor.basis[fixed, fixed]
-        shared = shared + errors[..., fixed]
-        return Prediction(
-            self.modes[start : start + count * size].reshape(count, size) @ whitener.T,
-            self.scale * np.sqrt(variances),
-            self.scale * np.sqrt(variances + np.einsum("jam,jam->ja", shared, shared)),
-        )
+        own = factor.variance if group == 0 else np.zeros((count * size, size))
+        sds = _prediction_sds(factor.error_loadings(group), own, whitener, shared)
+        modes = self.modes[start : start + count * size].reshape(count, size) @ whitener.T
+        return Prediction(modes, self.scale * sds[0], self.scale * sds[1])

@@ -1,5 +1,6 @@
 """Fitting a formula to a user's own data."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,19 +11,13 @@ from valcard.design.terms import INTERCEPT
 from valcard.engines.mixed.structure import Structure, UnfittableError
 from valcard.errors import InputError, suggest
 from valcard.models.mixed.checks import check_identified, check_size
-from valcard.models.mixed.formula import parse_formula
+from valcard.models.mixed.formula import Formula, parse_formula
 from valcard.models.mixed.layout import Group, Layout, joint_effects
 from valcard.models.mixed.model import check_family
 from valcard.rows import Fit, Floats
 from valcard.study.schema import Covariate, Design, Factor
 
 MOST_LEVELS = 200
-
-
-class Columns(NamedTuple):
-    response: str
-    predictors: tuple[str, ...]
-    groups: tuple[str, ...]
 
 
 class GroupFit(NamedTuple):
@@ -36,6 +31,7 @@ class DataFit:
     fit: Fit
     """Its subject-level rows cover every grouping, and name it as their `group`."""
     formula: str
+    layout: Layout
     family: str
     method: str
     """REML, ML or Laplace."""
@@ -51,11 +47,6 @@ class DataFit:
     """Of each predictor that was coded as a factor."""
     joint: dict[str, tuple[float, int]]
     """F and its numerator df, for each effect with several terms."""
-
-
-def formula_columns(formula: str) -> Columns:
-    parsed = parse_formula(formula)
-    return Columns(parsed.response, parsed.predictors, parsed.groups)
 
 
 def fit_data(
@@ -78,6 +69,7 @@ def fit_data(
         for name, column in table.items()
         if isinstance(column, pd.Categorical)
     }
+    _check_margins(parsed, levels.keys())
     design = Design.model_construct(
         subjects=2,
         factors={name: Factor(levels=each) for name, each in levels.items()},
@@ -89,10 +81,10 @@ def fit_data(
     check_size(layout, [grouping.count for grouping in groupings])
     check_identified(layout, fixed, groupings)
 
-    from valcard.models.mixed.fitting import Tabulator, solve  # loads Numba, after the checks
+    from valcard.models.mixed.fitting import Tabulator, solver  # loads Numba, after the checks
 
     try:
-        solution = solve(Structure(fixed, groupings), response, method)
+        solution = solver(Structure(fixed, groupings), method)(response)
     except (UnfittableError, np.linalg.LinAlgError) as error:
         raise InputError(f"this model cannot be fitted: {error}. Check the data.") from None
     pairs = list(enumerate(zip(layout.groups, groupings, strict=True)))
@@ -100,6 +92,7 @@ def fit_data(
     return DataFit(
         fit=Tabulator(layout, method, predicted)(solution),
         formula=formula,
+        layout=layout,
         family=family,
         method=method,
         rows=len(used),
@@ -161,6 +154,20 @@ def _predictor(column: pd.Series) -> Floats | pd.Categorical:
             f"{MOST_LEVELS}. Remove it, or put it after a `|` if it names subjects or items."
         )
     return factor.rename_categories(str)
+
+
+def _check_margins(formula: Formula, factors: Set[str]) -> None:
+    """Where a factor's lower-order term is absent, R codes every level: another model."""
+    for effects in (formula.fixed, *(term.effects for term in formula.random)):
+        for effect in effects:
+            for factor in sorted(effect & factors):
+                if (margin := effect - {factor}) not in effects:
+                    term, lower = (":".join(sorted(each)) for each in (effect, margin))
+                    raise InputError(
+                        f"'{factor}' is a factor, so '{term}' needs "
+                        f"{repr(lower) if lower else 'an intercept'} beside it. Add that (`||` "
+                        f"removes correlations), or give '{factor}' as numeric codes."
+                    )
 
 
 def _unit_names(data: pd.DataFrame, group: Group, units: np.ndarray) -> list[str]:

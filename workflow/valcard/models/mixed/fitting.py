@@ -1,14 +1,15 @@
 """Fitting one formula to many responses, and turning each solution into rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 from scipy import special
 
 from valcard.engines.mixed.binomial import fit_binomial
-from valcard.engines.mixed.gaussian import fit_gaussian
+from valcard.engines.mixed.gaussian import GaussianFitter
 from valcard.engines.mixed.solution import Solution
 from valcard.engines.mixed.structure import Structure
 from valcard.models.mixed.inference import interval_columns, t_test
@@ -19,16 +20,19 @@ from valcard.rows import Fit, Floats, Label, Rows
 COMPARISON = "model comparison"
 """The term of a likelihood-ratio test that is not a test of one effect."""
 SEPARATION = (
-    "Separation: some combination of the predictors has only successes or only failures, so "
-    "its effect has no finite estimate."
+    "Separation: the predictors or the random effects part successes from failures perfectly, so "
+    "an effect has no finite estimate. The model needs more trials or fewer terms."
 )
-UNCONVERGED = "The search stopped before it reached an optimum."
+UNCONVERGED = (
+    "The search reached no optimum. This happens when the random effects are so many that they "
+    "leave no trial noise."
+)
 
 
-def solve(structure: Structure, response: Floats, method: str) -> Solution:
+def solver(structure: Structure, method: str) -> Callable[[Floats], Solution]:
     if method == "Laplace":
-        return fit_binomial(structure, response)
-    return fit_gaussian(structure, response, reml=method == "REML")
+        return partial(fit_binomial, structure)
+    return GaussianFitter(structure, reml=method == "REML")
 
 
 class Tabulator:
@@ -42,22 +46,24 @@ class Tabulator:
         self._gaussian = method != "Laplace"
         names = [*(term.name for term in layout.fixed), *self._joint]
         self.labels = [Label("population", "", name) for name in names]
-        self._pairs = []
-        for group in layout.groups:
-            terms = group.terms
-            pairs = [pair for block in group.blocks for pair in combinations(block, 2)]
-            self.labels += [Label("sd", group.name, term.name) for term in terms]
-            self.labels += [
-                Label("correlation", group.name, f"{a.name}~{b.name}") for a, b in pairs
-            ]
-            places = [[terms.index(pair[side]) for pair in pairs] for side in (0, 1)]
-            self._pairs.append(np.array(places, int))
+        terms = [(group.name, term.name) for group in layout.groups for term in group.terms]
+        pairs = [
+            ((group.name, first.name), (group.name, second.name))
+            for group in layout.groups
+            for block in group.blocks
+            for first, second in combinations(block, 2)
+        ]
+        self._pairs = [
+            np.array([terms.index(pair[side]) for pair in pairs], int) for side in (0, 1)
+        ]
+        self.labels += [Label("sd", *term) for term in terms]
+        self.labels += [Label("correlation", group, f"{a}~{b}") for (group, a), (_, b) in pairs]
         self.labels += [RESIDUAL] * self._gaussian
         self._fixed_of_term = {}
         for at, (group_label, units) in predicted.items():
-            terms = layout.groups[at].terms
-            self.labels += [Label("subject", group_label, t.name, u) for u in units for t in terms]
-            same = [[term == fixed for fixed in layout.fixed] for term in terms]
+            own = layout.groups[at].terms
+            self.labels += [Label("subject", group_label, t.name, u) for u in units for t in own]
+            same = [[term == fixed for fixed in layout.fixed] for term in own]
             self._fixed_of_term[at] = np.array(same, float)
 
     def __call__(self, solution: Solution) -> Fit:
@@ -95,15 +101,13 @@ class Tabulator:
         )
 
     def _spread(self, solution: Solution) -> Floats:
-        parts = [np.empty(0)]
-        for at, (first, second) in enumerate(self._pairs):
-            covariance = solution.group_covariance(at)
-            parts.append(sd := np.sqrt(covariance.diagonal()))
-            if len(first):
-                with np.errstate(invalid="ignore"):
-                    parts.append(covariance[first, second] / (sd[first] * sd[second]))
-                parts[-1] = np.minimum(np.maximum(parts[-1], -1), 1)
-        return np.concatenate([*parts, [solution.scale] * self._gaussian])
+        first, second = self._pairs
+        sd = np.sqrt(solution.random_covariance.diagonal())
+        products = sd[first] * sd[second]
+        products[products == 0] = np.nan
+        correlations = solution.random_covariance[first, second] / products
+        correlations = np.minimum(np.maximum(correlations, -1), 1)
+        return np.concatenate([sd, correlations, [solution.scale] * self._gaussian])
 
     def _runaway(self, solution: Solution) -> list[int]:
         """The rows that rest on a fixed effect with no finite estimate."""

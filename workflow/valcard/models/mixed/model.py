@@ -20,6 +20,7 @@ from valcard.rows import Data, Fit, Simulated
 from valcard.study.schema import Design, Point, Settings, Truth
 
 FAMILIES = ("gaussian", "binomial")
+_FOR_DATA_FILES = ("datafit", "summary")
 _ANOVAS = {
     "subject": "ANOVA on each subject's cell means (F1).",
     "item": "ANOVA on each item's cell means (F2).",
@@ -77,33 +78,32 @@ class MixedModel(Model):
 
     def sources(self, analysis: Analysis) -> list[Path]:
         here = Path(__file__).resolve().parent
-        shared = [paths.PACKAGE / "design", here / "simulation.py", here / "model.py"]
-        shared += [here / "layout.py", here / "inference.py"]
-        if "anova" in analysis:
-            return [*shared, here / "anova.py"]
-        fitting = [here / name for name in ("formula.py", "fitting.py", "replications.py")]
-        return [*shared, *fitting, paths.PACKAGE / "engines" / "mixed"]
+        own = [path for path in sorted(here.glob("*.py")) if path.stem not in _FOR_DATA_FILES]
+        return [paths.PACKAGE / "design", paths.PACKAGE / "engines" / "mixed", *own]
 
     def seconds(self, design: Design, analysis: Analysis) -> float:
-        rows = row_count(design)
-        total = 2e-4 + rows * (2e-8 + 3e-9 * len(design_terms(design)))
-        for key in ("formula", "against"):
-            if key in analysis:
-                total += self._fit_seconds(Layout(parse_formula(analysis[key]), design), rows)
-        return total
+        if "anova" in analysis:
+            return 1e-4 + 2e-8 * row_count(design)
+        formulas = (
+            parse_formula(analysis[key]) for key in ("formula", "against") if key in analysis
+        )
+        return sum(self._fit_seconds(Layout(formula, design)) for formula in formulas)
 
-    def _fit_seconds(self, layout: Layout, rows: int) -> float:
-        """The cost of one step of the search times a usual number of steps, fitted to timings."""
+    def _fit_seconds(self, layout: Layout) -> float:
+        """The constants were fitted to the timings of 32 designs."""
+        design, parameters = layout.design, layout.parameter_count
         terms = [len(group.terms) for group in layout.groups]
         sizes = [q * count for q, count in zip(terms, analyses.unit_counts(layout), strict=True)]
         height, width = border_size(sizes, len(layout.fixed))
-        parameters = layout.parameter_count
-        by_row = rows * (sum(terms) + len(layout.fixed)) ** 2 * 1e-9
-        dense = height * width * (1e-8 + width * 2e-10 + parameters * 3e-10)
-        steps = 4 + parameters**0.5
-        if self.family == "gaussian":
-            return 5 * by_row + steps * (6e-5 + dense + 3e-9 * parameters**3)
-        return (4 * steps + 2 * parameters) * (8e-5 + by_row + 3e-8 * rows + dense / 2)
+        nonzeros = row_count(design) * (sum(terms) + len(layout.fixed))
+        step = 2.5e-4 + height * (1.6e-10 * width**2 + 4.6e-8 * parameters) + 4e-9 * parameters**3
+        if self.family == "binomial":
+            return (10 + parameters) * (1.75 * step + 8e-9 * nonzeros * (1 - design.missing))
+        # In a balanced design, the moment estimates are often the optimum already.
+        lists = any(factor.counterbalanced for factor in design.factors.values())
+        return 3.5e-9 * nonzeros + step * (
+            3.3 if design.missing or design.covariates or lists else 1
+        )
 
     def needs_compiling(self, analysis: Analysis) -> bool:
         return "formula" in analysis and not cache.is_compiled()

@@ -130,7 +130,7 @@ class Simulator:
         for group, (population, places, units) in self._groups.items():
             deviations = population.draw(getattr(design, f"{group}s"), rng)
             for place, by_unit in zip(places, deviations.T, strict=True):
-                expected += matrix[place] * by_unit[units]
+                expected += matrix[place] * by_unit.take(units)
             in_sample.append(population.in_sample(deviations))
             if group == "subject":
                 coefficients = (self._fixed[places] + deviations).ravel()
