@@ -44,11 +44,10 @@ def test_more_replications_detect_smaller_faults_and_a_gross_one_rarely_passes(d
 
 
 @pytest.mark.slow
-def test_whole_studies_fail_as_often_as_the_exact_calculation_says(tmp_path):
-    coverage, studies, failed = 0.7, 100, 0
-    narrowing = stats.norm.ppf((1 + coverage) / 2) / stats.norm.ppf(0.975)
-    for seed in range(studies):
-        comparisons = write_study(
+def test_whole_studies_get_the_outcomes_that_the_calculation_assumes(tmp_path):
+    seen = set()
+    for seed, narrowing in enumerate(np.linspace(0.3, 1.5, 30)):
+        results = write_study(
             tmp_path,
             subjects=(20,),
             effects=(0.5,),
@@ -56,7 +55,11 @@ def test_whole_studies_fail_as_often_as_the_exact_calculation_says(tmp_path):
             analyses={"narrow": narrowing},
             subject_rows=False,
             seed=seed,
-        ).read("comparisons")
-        failed += (comparisons.query("check == 'coverage'")["outcome"] == "failed").sum()
-    expected = chance(outcomes(25, len(comparisons)) == "failed", coverage)
-    assert stats.binomtest(failed, 2 * studies, expected).pvalue > 0.01
+        )
+        comparisons, estimates = results.read("comparisons"), results.read("estimates")
+        for row in comparisons.query("check == 'coverage'").itertuples():
+            own = estimates[estimates["term"] == row.quantity]
+            hits = own["truth"].between(own["lower"], own["upper"]).sum()
+            assert row.outcome == share_of(hits, 25).judge(len(comparisons))["outcome"]
+            seen.add(row.outcome)
+    assert seen == {"passed", "undecided", "failed"}

@@ -8,6 +8,8 @@ from valcard.card.stored import Stored, extreme, where
 from valcard.card.words import capital, counted, given, number, paragraph, percent, with_interval
 from valcard.scoring.grid import ALL_TERMS, SIZES, design_frame
 
+_WORTH_RUNNING = 10_000
+"""A result that needs more replications than this lies as good as on its target."""
 _SIZE_TO_RAISE = {"r": ("trials", "items", "subjects")}
 _USUAL_SIZE = ("subjects", "items", "trials")
 
@@ -78,13 +80,13 @@ def _measured(row: Any, named: bool = True) -> str:
 
 
 def _aim(row: Any, terms: list[str]) -> str:
-    noun = {"power": "effects", "r": "parameters"}.get(row.target, "terms")
+    noun = {"power": "real effects", "r": "parameters"}.get(row.target, "terms")
     whom = {1: terms[0], 2: f"both {noun}"}.get(len(terms), f"all {len(terms)} {noun}")
     return f"{goal(row.target, row.threshold)} for {whom}"
 
 
 def _settling(row: Any) -> str:
-    if pd.isna(row.needed):
+    if not row.needed <= _WORTH_RUNNING:
         return ""
     return f"; about {counted(row.needed, 'replication')} could settle it"
 
@@ -101,7 +103,7 @@ def size_sentence(stored: Stored, target: str) -> str:
     size, aim = stored.setting(row.along, row["at"]), _aim(row, terms)
     measured = _measured(row, named=len(terms) > 1)
     if row.along not in stored.varying:
-        relation = {"not reached": "misses", "undecided": "cannot yet be told from"}
+        relation = {"not reached": "misses", "undecided": "cannot be told from"}
         rest = (
             f"{_measured(row)}, which {relation.get(row.status, 'meets')} the target of "
             f"{aim if len(terms) > 1 else goal(target, row.threshold)}{_settling(row)}"
@@ -151,9 +153,9 @@ def effect_sentence(stored: Stored) -> str:
     return _opening(stored, row, rest)
 
 
-def item_limit(stored: Stored, terms: list[str]) -> str:
-    """Says so when some number of items holds the power for one of the terms under the target."""
-    ceilings, target = stored.rows("ceilings", term=terms), stored.targets["power"]
+def item_limit(stored: Stored, **wanted: Any) -> str:
+    """Says so when items hold the power under the target, in the wanted rows of `ceilings`."""
+    ceilings, target = stored.rows("ceilings", **wanted), stored.targets["power"]
     if ceilings.empty:
         return ""
     ceilings = stored.typical(ceilings, stored.varying_truths)
@@ -198,4 +200,4 @@ def remark(stored: Stored) -> str:
             f"{number(pilot['estimate'])} with a standard error of {number(pilot['se'])}."
         )
     unmet = target != "width" and pd.isna(row.smallest)
-    return paragraph(averaged, item_limit(stored, terms) * unmet)
+    return paragraph(averaged, item_limit(stored, term=terms, design=stored.largest) * unmet)

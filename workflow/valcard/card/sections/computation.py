@@ -108,7 +108,14 @@ def _leaving_out(stored: Stored, column: str, which: str) -> str:
             moves.append(f"{name} by at most {size}" if move else f"{name} not at all")
     if not moves:
         return ""
-    return f"The results include the {which} fits. Leaving them out would change {listed(moves)}."
+    counts = stored.own("convergence")
+    left = (counts["converged"] - counts["singular"].fillna(0) * (column == "value_regular")).min()
+    few = f"Much of that is chance, since one design would keep only {counted(left, 'fit')}."
+    return paragraph(
+        f"The results include the {which} fits. Leaving them out would change {listed(moves)}.",
+        few * bool(0 < left < min(30, counts["fits"].max() / 2)),
+        "One design would have hardly any fits left, or none." * bool(left <= 0),
+    )
 
 
 def _tiles(stored: Stored, rows: pd.DataFrame) -> Figure | None:

@@ -52,7 +52,7 @@ def _exaggeration(stored: Stored, effects: pd.DataFrame) -> str:
         return ""
     worst = extreme(rows, rows["value"])
     return (
-        "Where power is low, significant estimates overstate the effect: by a factor of "
+        "The estimates that reach significance overstate the effect, at worst by a factor of "
         f"{number(worst.value, 2)} on average for {worst.term}{stored.at(worst.design)}."
     )
 

@@ -93,7 +93,9 @@ def size(stored: Stored) -> Section | None:
     # Few who test effects with a mixed model plan for r, so it waits in the full table.
     targets = ["assurance", "power", "width", *["r"] * (stored.bayesian or lead == "r")]
     blocks: list[Block] = []
-    items_limit = answer.item_limit(stored, list(stored.swept_effects) or stored.run["effects"])
+    items_limit = answer.item_limit(
+        stored, term=list(stored.swept_effects) or stored.run["effects"]
+    )
     for target in targets:
         limit = items_limit * (target == "power")
         blocks += [

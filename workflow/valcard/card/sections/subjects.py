@@ -49,7 +49,8 @@ def _finding(stored: Stored, rows: pd.DataFrame) -> str:
 
 def _examples(stored: Stored, rows: pd.DataFrame) -> Figure | None:
     varied = list(where(rows, metric="r")["term"].unique())
-    examples = stored.rows("examples", term=varied[:6])
+    designs = stored.extremes if len(varied) <= 3 else stored.largest
+    examples = stored.rows("examples", term=varied[:6], design=designs)
     if examples.empty:
         return None
     panels = [
@@ -57,7 +58,8 @@ def _examples(stored: Stored, rows: pd.DataFrame) -> Figure | None:
         for values, own in lines(examples, ["design", "term"])
     ]
     reading = paragraph(
-        "One simulated study per design: each subject’s estimate and 95% interval against the true "
+        "Each panel is one simulated study: every subject’s estimate and 95% interval against the "
+        "true "
         "value. On the dashed line they are equal. A flatter cloud is shrinkage towards the mean, "
         "which is right when each subject’s data say little.",
         figures.left_out(min(len(varied), 6), len(varied), "terms"),
