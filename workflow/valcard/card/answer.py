@@ -191,7 +191,11 @@ def remark(stored: Stored) -> str:
     row, terms = asked
     if target == "r":
         hardest = f"; {row.limiting_term} is the hardest to measure" * (len(terms) > 1)
-        return f"r is the correlation between subjects’ estimated and true values{hardest}."
+        futile = row.along == "subjects" and pd.isna(row.smallest)
+        return paragraph(
+            f"r is the correlation between subjects’ estimated and true values{hardest}.",
+            "It grows with each subject’s trials, and hardly with the number of subjects." * futile,
+        )
     averaged = ""
     if target == "assurance":
         pilot = stored.targets["assurance"][row.term]

@@ -39,8 +39,9 @@ def root_mean(squares: Floats) -> Measure:
     """The root of a mean, with its error by the delta method."""
     square = mean(squares)
     value = np.sqrt(square.value)
-    lower, upper = np.sqrt(np.maximum(square.lower, 0)), np.sqrt(square.upper)
-    return Measure(value, ratio(square.mcse, 2 * value), lower, upper, square.n)
+    mcse = ratio(square.mcse, 2 * value)
+    margin = stdtrit(square.n - 1, 0.975) * mcse
+    return Measure(value, mcse, np.maximum(value - margin, 0), value + margin, square.n)
 
 
 def standard_deviation(values: Floats) -> Measure:

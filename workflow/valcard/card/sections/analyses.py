@@ -70,7 +70,7 @@ def _worst_design(stored: Stored) -> str:
     )
     if worst.name in _too_high(stored, rows).index:
         return f"{highest}, which is above the tolerance: be wary of that design."
-    return f"{highest}; the highest of several is bound to look high."
+    return highest + ", which chance can explain" * bool(worst.value > _tolerance(stored)) + "."
 
 
 def false_positives(stored: Stored) -> Section | None:

@@ -74,15 +74,23 @@ _SAMPLE = "“In the sample” is the mean value among the subjects or items act
 
 
 def profiles(stored: Stored, rows: pd.DataFrame, metrics: dict[str, bool]) -> list[Block]:
-    """A profile of each metric, folded unless the metric maps to True."""
+    """A profile of each metric, folded unless it maps to True and has few panels."""
     along, blocks = figures.profile_column(stored), list[Block]()
     for metric, shown in metrics.items():
         title, scale, guides, reading = PROFILES[metric]
         reading += " Bars are 95% Monte Carlo intervals. Each panel has its own y axis."
         own = where(rows, metric=metric)
+        few = len(own.drop_duplicates(["group", "term"])) <= 4
         blocks.append(
             figures.profile(
-                stored, own, along, f"{title} by design", scale, reading, guides, folded=not shown
+                stored,
+                own,
+                along,
+                f"{title} by design",
+                scale,
+                reading,
+                guides,
+                folded=not (shown and few),
             )
         )
     return blocks
@@ -113,7 +121,9 @@ def _precision(stored: Stored, rows: pd.DataFrame) -> str:
     errors = where(rows, metric="rmse", design=stored.largest)
     if errors.empty:
         return ""
-    if len(errors) > 4:
+    if len(errors) > 5 and 0 < (errors["truth"] != 0).sum() <= 5:
+        errors = errors[errors["truth"] != 0]
+    if len(errors) > 5:
         sizes = spanned(number(value, 2) for value in errors["value"].sort_values())
     else:
         sizes = listed(f"{number(row.value, 2)} for {name_of(row)}" for row in errors.itertuples())
@@ -237,7 +247,8 @@ def _detected(stored: Stored, rows: pd.DataFrame) -> str:
 
 def correlations(stored: Stored) -> Section | None:
     rows = stored.own("metrics", level="correlation")
-    if rows.empty:
+    # A correlation with a term that does not vary has no true value.
+    if rows.empty or (rows := rows.dropna(subset="truth")).empty:
         return None
     pulled = "With little data, a prior pulls a correlation towards 0." * stored.bayesian
     blocks = [

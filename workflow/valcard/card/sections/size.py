@@ -50,7 +50,7 @@ def _table(stored: Stored, rows: pd.DataFrame, title: str, complete: bool = Fals
             name: cells.pop(name)[0] for name in ("target", "for") if len(set(cells[name])) == 1
         }
         parts = (f"for {text}" if name == "for" else text for name, text in same.items())
-        title += f": {' '.join(parts)}" * bool(same)
+        title = " ".join([title + ":" * ("target" in same), *parts])
     cells |= {
         "clearly met from": map(_smallest, each),
         "by the estimate": map(given, rows["smallest_by_value"]),
@@ -90,8 +90,9 @@ def size(stored: Stored) -> Section | None:
     lead = answer.leading_target(stored)
     if lead is None:
         return None
-    # Few who test effects with a mixed model plan for r, so it waits in the full table.
-    targets = ["assurance", "power", "width", *["r"] * (stored.bayesian or lead == "r")]
+    # Beside power, r is worth a table only for a model of individuals, along their trials.
+    individuals = lead == "r" or (stored.bayesian and "trials" in stored.varying)
+    targets = ["assurance", "power", "width", *["r"] * individuals]
     blocks: list[Block] = []
     items_limit = answer.item_limit(
         stored, term=list(stored.swept_effects) or stored.run["effects"]
@@ -105,8 +106,10 @@ def size(stored: Stored) -> Section | None:
     effects = _table(stored, answer.effect_answers(stored), "Smallest detectable effect")
     blocks += [answer.effect_sentence(stored), effects]
     if not stored.varying_sizes:
-        key = "items" if items_limit else "subjects"
-        now = stored.run["designs"][0]["design"][key]
+        design = stored.run["designs"][0]["design"]
+        per_subject = "items" if design.get("items") else "trials"
+        key = per_subject if items_limit or lead == "r" else "subjects"
+        now = design[key]
         blocks.append(
             "Only one size was simulated. To find the smallest that is enough, list several in the "
             f"study file, as in “{key}: [{now}, {2 * now}, {4 * now}]”."
