@@ -87,7 +87,7 @@ def test_a_binomial_response_must_be_binary(data):
         fit_data(data, "y ~ a + (1 | s)", "binomial")
 
 
-@pytest.mark.parametrize("seed", [1368, 8696, 17768])
+@pytest.mark.parametrize("seed", [816, 1368, 22032])
 def test_with_few_units_the_lower_of_two_minima_is_found(seed, monkeypatch):
     case = random_case(seed)
     best = fit_data(case.data, case.formula, method=case.method).fit

@@ -29,7 +29,9 @@ class Sample:
         self.used = structure.random_count - structure.first + reml * structure.fixed_count
         self.constant = df * (1 + log(2 * pi / df)) - reml * structure.log_scaling
         # The left side of the moment equations, weighted by a guess at the variances.
-        self.guess = Factor(structure, self.cross, np.diag(np.sqrt(2 * structure.resolution)))
+        variances = structure.resolution.copy()
+        variances[structure.blocks[:, 0]] *= 8  # intercepts usually vary more than slopes
+        self.guess = Factor(structure, self.cross, np.diag(np.sqrt(variances)))
         self.traces = traces(self.guess, self.used)
         equations = pair_traces(self.guess, self.used) - self.traces[:, None] * self.traces / df
         values, vectors = eigen(equations)
@@ -63,9 +65,10 @@ class Profile:
         _, scores, _ = self.residuals(sample.guess)
         squares = directions(scores, structure.groups, structure.entries) @ scores
         change = sample.inverse @ (squares - sample.traces / sample.df)
-        residual_variance = max(1 - sample.traces @ change, 1e-6) / sample.df
+        residual_variance = (1 - sample.traces @ change) / sample.df
         half = sample.guess.root**2 / 2
-        half[structure.pairs[:, 0], structure.pairs[:, 1]] += change / residual_variance
+        if residual_variance > 0:  # with few trials it may not be; then start from the guess
+            half[structure.pairs[:, 0], structure.pairs[:, 1]] += change / residual_variance
         return Position(structure, half + half.T, NO_FIXED)
 
 
