@@ -45,7 +45,9 @@ def trials(drift, bound, count):
     return made["rt"][0] - 0.3, made["upper"][0]
 
 
-@pytest.mark.parametrize("row", EXACT.itertuples(), ids=lambda row: f"{row.drift}-{row.bound}")
+@pytest.mark.parametrize(
+    "row", list(EXACT.itertuples()), ids=lambda row: f"{row.drift}-{row.bound}"
+)
 def test_simulated_trials_have_the_exact_cumulants_and_accuracy(row):
     time, upper = trials(row.drift, row.bound, 200_000)
     batches = time.reshape(100, -1)

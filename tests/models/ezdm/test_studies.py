@@ -55,15 +55,20 @@ def test_the_study_of_condition_effects(tmp_path):
     power = results.read("metrics").query("level == 'population' and metric == 'detection'")
     power = power[power.term.isin(["drift.load", "bound.group"])]
     null = results.read("null_estimates")
-    rate = (null.p[null.term.astype(str).str.contains(".", regex=False)] < 0.05).mean()
+    found = (
+        (null.p < 0.05).groupby(null.term.astype(str)).agg(["sum", "size"]).filter(like=".", axis=0)
+    )
     print(
-        outcomes, power[["subjects", "term", "value"]], rate, fits.status.value_counts(), sep="\n"
+        outcomes, power[["subjects", "term", "value"]], found, fits.status.value_counts(), sep="\n"
     )
     assert (fits.status == "ok").mean() >= 0.98
     assert outcomes["calibration"] == "passed"
     assert "failed" not in set(outcomes)
     assert power.query("subjects == 40").value.min() > 0.6
-    assert 0.02 < rate < 0.07
+    assert stats.binomtest(*found.sum(), 0.05, alternative="greater").pvalue > 0.01
+    # An effect whose true SD is 0 is tested cautiously, since the fit cannot rule out a larger SD.
+    varying = found.drop(["bound.load", "ndt.load", "bound.load:group", "ndt.load:group"])
+    assert stats.binomtest(*varying.sum(), 0.05).pvalue > 0.01
 
 
 def test_no_sampler_outlives_a_killed_job():
