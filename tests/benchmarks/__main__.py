@@ -43,30 +43,29 @@ def under(measure, value, target, unit=" s"):
 
 def diffusion():
     rows = ezdm.measure()
-    columns = (
-        "baseline_seconds",
-        "baseline_ess_with_lp",
-        "seconds",
-        "ess_with_lp",
-        "ratio_with_lp",
-        "ratio",
-    )
+    columns = {
+        "baseline_seconds": "brms, s",
+        "baseline_ess": "Its ESS",
+        "seconds": "valcard, s",
+        "ess": "Our ESS",
+        "ratio": "Ratio",
+        "stan_ratio": "Samplers alone",
+        "ratio_with_lp": "Counting `lp__`",
+    }
     table(
+        ["Subjects × trials", *columns.values()],
         [
-            "Subjects × trials",
-            "brms, s",
-            "Its ESS",
-            "valcard, s",
-            "Its ESS",
-            "Ratio",
-            "Ratio without `lp__`",
-        ],
-        [
-            [f"{row['subjects']} × {row['trials']}", *(figure(row[name]) for name in columns)]
-            for row in rows
+            *(
+                [f"{row['subjects']} × {row['trials']}", *(figure(row[name]) for name in columns)]
+                for row in rows
+            ),
+            [
+                "Geometric mean",
+                *(figure(geometric_mean(row[name] for row in rows)) for name in columns),
+            ],
         ],
     )
-    ratios = [row["ratio_with_lp"] for row in rows]
+    ratios = [row["ratio"] for row in rows]
     baseline = 10 * sum(row["baseline_seconds"] for row in rows)
     single = commands.first_run(*commands.snakemake(STANDARD, 8))
     packed = commands.first_run(*commands.snakemake(STANDARD, 8, "job_seconds=10"))
@@ -158,21 +157,22 @@ def mixed_models():
 
 
 def interface():
-    shipped = ROOT / "config/studies/ezdm-standard.yaml"
-    walls = [commands.first_run(*commands.snakemake(shipped, cores)).wall for cores in (1, 2)]
     render, rerun = map(max, zip(*map(commands.after_a_run, (STANDARD, CROSSED)), strict=True))
     names = ("ezdm-standard", "crossed", "latin-square", "binomial")
     studies = [STUDIES / f"{name}.yaml" for name in names]
     errors = [commands.estimate_over_actual(study) for study in studies]
+    walls = [commands.by_interface(study) for study in studies]
+    header = ["Python, s", "`valcard run`, s", "Snakemake, s", "On two cores, s"]
     table(
-        ["Study", "Snakemake, s", "`valcard run`, s", "Python, s", "`check`'s estimate ÷ actual"],
+        ["Study", *header, "`check`'s estimate ÷ actual"],
         [
-            [study.stem, *map(figure, [*commands.by_interface(study), error])]
-            for study, error in zip(studies, errors, strict=True)
+            [study.stem, *map(figure, [*wall, error])]
+            for study, wall, error in zip(studies, walls, errors, strict=True)
         ],
     )
+    *_, one_core, two_cores = walls[0]
     return [
-        at_least("Two cores against one, the shipped diffusion study", walls[0] / walls[1], 1.8),
+        at_least("Two cores against one, 60 diffusion fits", one_core / two_cores, 1.8),
         under("`valcard --help`", commands.median_wall(ROOT, "valcard", "--help"), 0.3),
         under("`valcard render`", render, 5),
         under("A rerun with nothing to do", rerun, 4),

@@ -85,12 +85,13 @@ def estimate_over_actual(study):
 
 
 def by_interface(study):
-    """Seconds on one core through Snakemake, the command and Python."""
+    """Seconds on one core through Python, the command and Snakemake, and the last on two."""
     in_python = f"import valcard; valcard.render(valcard.run_here({str(study)!r}, 'results'))"
     commands = (
-        snakemake(study, 1),
-        ["valcard", "run", study, "-c1"],
         [sys.executable, "-c", in_python],
+        ["valcard", "run", study, "-c1"],
+        snakemake(study, 1),
+        snakemake(study, 2),
     )
     return [first_run(*command).wall for command in commands]
 

@@ -156,7 +156,3 @@ def _baseline(program, data_file, subjects):
         "divergences": int(fit.divergences.sum()),
         **_lowest_ess(draws.reshape(len(draws), 4, -1), fit.method_variables()["lp__"].T),
     }
-
-
-if __name__ == "__main__":
-    print(pd.DataFrame(measure()).round(2).to_string(index=False))

@@ -1,6 +1,5 @@
 """CPU time per mixed-model replication, beside lmerTest or glmer, glmm and mixedlm.
 
-Run `python -m tests.benchmarks.mixed [usual | unusual | largest]`, with one BLAS thread.
 Our time covers set-up, simulating, fitting, testing and predicting subjects. The peers are given
 finished data sets, our first few, and only fit and test.
 """
@@ -21,7 +20,7 @@ from valcard.design.terms import design_terms, model_matrix
 from valcard.models.mixed import MixedModel
 from valcard.study.schema import Settings
 
-REPLICATIONS = 100
+TIMED_SECONDS = 5
 
 
 def _ours(case, replications):
@@ -100,7 +99,9 @@ def _time_r(case):
 
 
 def measure_case(case):
-    seconds, fits = _ours(case, REPLICATIONS)
+    _ours(case, 1)  # loads our code, as a first fit does for each peer
+    rough, _ = _ours(case, 5)
+    seconds, fits = _ours(case, max(20, round(TIMED_SECONDS / rough)))
     peers = {
         "lme4": _time_r(case),
         "glmm": _time_python(_glmm, case),
@@ -143,12 +144,3 @@ def _largest():
     megabytes = int(status.split("VmHWM:")[1].split()[0]) / 1024
     row = {"case": LARGEST.name, "status": fit.status, "seconds": time.process_time()}
     print(json.dumps(row | {"megabytes": megabytes}))
-
-
-if __name__ == "__main__":
-    which = sys.argv[1] if len(sys.argv) > 1 else "usual"
-    if which == "largest":
-        print(measure_largest())
-    else:
-        for each in {"usual": USUAL, "unusual": UNUSUAL}[which]:
-            print(measure_case(each), flush=True)
