@@ -80,6 +80,21 @@ def test_an_interrupted_run_resumes(tmp_path, undisturbed, ending, kill):
     assert survivors(tmp_path) == leftovers(tmp_path) == []
 
 
+@pytest.mark.parametrize("reader_gone", [False, True])
+def test_a_terminated_run_ends_and_frees_its_lock(tmp_path, reader_gone):
+    write_study(tmp_path / "a.yaml", EZDM, replications=10)
+    with start(tmp_path, "--job-seconds", "1000") as process:
+        wait_until(lambda: cell_files(tmp_path / "results/a"))
+        if reader_gone:  # as when a pipeline or a CI job is cancelled as a whole
+            process.stdout.close()
+        os.killpg(process.pid, signal.SIGTERM)
+        try:
+            assert process.wait(60) != 0
+        finally:
+            process.kill()
+    assert survivors(tmp_path) == leftovers(tmp_path) == []
+
+
 @pytest.mark.parametrize("largest_file", [15_000, 150_000], ids=["while fitting", "at the end"])
 def test_a_failed_write_is_reported_and_never_cached(tmp_path, largest_file):
     study = write_study(tmp_path / "a.yaml", replications=200)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
@@ -14,6 +15,22 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from valcard.durations import duration
 from valcard.launch.job import FAILURE, PROGRESS
 from valcard.launch.plan import Plan
+
+
+def _is_console(handler: logging.Handler) -> bool:
+    is_file = isinstance(handler, logging.FileHandler)
+    return isinstance(handler, logging.StreamHandler) and not is_file
+
+
+def _outlive_reader(handler: Any) -> None:
+    """If it cannot print a job's failure, Snakemake waits for that job for ever, with our lock."""
+    emit = handler.emit
+
+    def emit_if_read(record: logging.LogRecord) -> None:
+        with suppress(BrokenPipeError):
+            emit(record)
+
+    handler.emit = emit_if_read
 
 
 class Terminal:
@@ -27,10 +44,9 @@ class Terminal:
         self._first: tuple[float, float] | None = None
         self._quiet = quiet
         logger.addFilter(self._observe)
-        for handler in logger.handlers if quiet else []:
-            if isinstance(handler, logging.StreamHandler) and not isinstance(
-                handler, logging.FileHandler
-            ):
+        for handler in filter(_is_console, logger.handlers):
+            _outlive_reader(handler)
+            if quiet:
                 handler.addFilter(self._worth_showing)
 
     def close(self) -> None:
