@@ -216,4 +216,5 @@ if unknown := set(sys.argv[1:]) - set(PARTS):
 print(f"{processor()}, {os.cpu_count()} cores\n")
 commands.warm_up()
 targets = [row for name in sys.argv[1:] or PARTS for row in PARTS[name]()]
-table(["Measure", "Target", "Measured", "Outcome"], targets)
+if targets:
+    table(["Measure", "Target", "Measured", "Outcome"], targets)
