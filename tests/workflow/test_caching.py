@@ -131,7 +131,7 @@ def test_numbers_do_not_depend_on_cores_packing_or_the_rest_of_the_grid(tmp_path
         write_study(tmp_path / "alone.yaml", design__subjects=9, **base), tmp_path / "alone"
     )
     write_study(tmp_path / "a.yaml", design__subjects=[12, 9], **base)
-    command("valcard", "run", "a.yaml", "--cores", "3", "--job-seconds", "0.002", cwd=tmp_path)
+    command("valcard", "run", "a.yaml", "--cores", "3", "--job-seconds", "0.0005", cwd=tmp_path)
     assert len(list((tmp_path / "results/a/logs").glob("fit_cells-*"))) > 2
     among = estimates(tmp_path / "results/a").query("subjects == 9").reset_index(drop=True)
     assert_frame_equal(

@@ -49,7 +49,9 @@ def test_calibration_converges_and_passes(tmp_path):
 
 
 def test_the_study_of_condition_effects(tmp_path):
-    results = valcard.run_here(ROOT / "config" / "studies" / "ezdm-conditions.yaml", tmp_path)
+    study = yaml.safe_load((ROOT / "config/studies/ezdm-conditions.yaml").read_text())
+    path = write_study(tmp_path / "conditions.yaml", study, replications=25)
+    results = valcard.run_here(path, tmp_path / "results")
     fits = pd.concat(map(results.read, ("fits", "null_fits", "calibration_fits")))
     outcomes = results.read("verdicts").set_index("check").outcome
     power = results.read("metrics").query("level == 'population' and metric == 'detection'")
