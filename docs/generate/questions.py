@@ -37,10 +37,15 @@ def _sd_bias(stored: Stored) -> list[str]:
     corrected = NormalDist().inv_cdf(1 - 0.025 / len(bias))
     above = bias[bias["value"] > corrected * bias["mcse"]]
     largest = (bias["upper"] / bias["truth"]).max()
-    named = listed(f"{row.term} with {row.subjects} subjects" for row in above.itertuples())
+    named = listed(
+        f"{term} ({listed(map(str, rows['subjects']))} subjects)"
+        for term, rows in above.groupby("term", observed=True)
+    )
+    shares = above["value"] / above["truth"]
+    size = f"by {percent(shares.min())} to {percent(shares.max())}"
     return [
         f"## 1. Are between-subject SDs overestimated at {_TRIALS} trials?",
-        (f"**Yes, for {named}.** " if len(above) else "**Not detectably.** ")
+        (f"**Yes, {size}, for {named}.** " if len(above) else "**Not detectably.** ")
         + f"That allows for the {len(bias)} comparisons below. Each has {bias['n'].min():.0f} "
         f"replications, and no interval reaches above {percent(largest)} "
         f"of the true SD. The 95% intervals of the SDs covered the truth in "
