@@ -1,7 +1,7 @@
 title: Condition effects in the EZ diffusion model
 model: ezdm
 seed: 3131
-replications: 25
+replications: 200
 
 design:
   subjects: [20, 40]  # in total, split evenly over the groups

@@ -67,7 +67,10 @@ def test_the_mixture_example_is_not_validated_only_with_a_planted_bug(bug, tmp_p
         program = (copy / "mixture.stan").read_text()
         (copy / "mixture.stan").write_text(program.replace("(0, kappa[c])", "(0, 1.1 * kappa[c])"))
     study = yaml.safe_load((copy / "mixture.yaml").read_text())
-    small = {"design": {"subjects": 20, "trials": 100}, "calibration": {"subjects": 10}}
+    small = {
+        "design": {"subjects": 20, "trials": 100},
+        "calibration": {"subjects": 10, "simulations": 20},
+    }
     results, failed = judged(write_study(copy / "small.yaml", study | small), tmp_path)
     assert bool(failed) == bug
     assert ("not validated" in str(headline(results.read("verdicts"), results.run))) == bug

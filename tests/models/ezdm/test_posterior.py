@@ -15,6 +15,7 @@ from tests.models.ezdm.support import (
     simulate_and_fit,
 )
 from valcard.models.bayes import model as framework
+from valcard.models.bayes import model as hierarchical
 from valcard.models.bayes.coordinates import decode
 from valcard.models.bayes.options import JointPrior
 from valcard.models.bayes.structure import Structure
@@ -197,3 +198,24 @@ def test_effects_are_recovered_from_rows_in_any_order_with_some_absent():
     assert z["subject"].abs().max() < 4
     p = column(fit.estimates, "p")
     assert max(p["population", name, ""] for name in effects) < 0.01
+
+
+@pytest.mark.parametrize("shift", [0, 30])
+def test_a_rerun_drops_a_sketch_only_if_it_missed(shift, monkeypatch):
+    centres, sketch, sample = [], hierarchical.sketch_data, hierarchical.sample
+
+    def shifted(problem, likelihood, start):
+        data = sketch(problem, likelihood, start)
+        if likelihood:
+            data["population_centre"][0] += shift * 0.15  # about its posterior SD
+        return data
+
+    def watched(executable, data, *rest):
+        centres.append(data["population_centre"][0])
+        return sample(executable, data, *rest)
+
+    monkeypatch.setattr(hierarchical, "sketch_data", shifted)
+    monkeypatch.setattr(hierarchical, "sample", watched)
+    # Too few draws for the gate, so there is a second attempt.
+    simulate_and_fit(point(), sampler={"draws": 50, "attempts": 2})
+    assert centres[1] == (0 if shift else centres[0])

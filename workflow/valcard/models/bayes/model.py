@@ -22,7 +22,7 @@ from valcard.models.bayes.options import JointPrior
 from valcard.models.bayes.posterior import VARIABLES, Posterior
 from valcard.models.bayes.problem import LogLikelihood, Problem, observed
 from valcard.models.bayes.simulation import Experiment, Simulate, Summarise, truth_simulator
-from valcard.models.bayes.sketch import sketch_data
+from valcard.models.bayes.sketch import has_missed, sketch_data
 from valcard.models.bayes.structure import Structure
 from valcard.models.bayes.truth import check_sizes, tidy_truth
 from valcard.rows import Data, Fit, Floats, Simulated
@@ -263,6 +263,9 @@ class HierarchicalModel(Model):
                 return draws
             # Copies let go of the much larger table that they were read into.
             kept = {name: draws[name].copy() for name in ("lp__", "divergent__")}
-            return kept | decode(draws, data, problem.prior)
+            kept |= decode(draws, data, problem.prior)
+            if has_missed(draws):  # a rerun is quicker with no sketch than with a wrong one
+                data.update(sketch_data(problem, None, None))
+            return kept
 
         return attempt

@@ -4,7 +4,7 @@ It is made from the data alone. The Stan program keeps the exact prior and likel
 sketch costs speed and nothing else. docs/methods-diffusion.md has the formulas and the symbols.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -30,6 +30,7 @@ _DIFFERENCE = 1e-3
 _WIDER = 1.4
 _SKEWED = 0.3  # a smaller third derivative is not worth a correction
 _CURVED = 0.03
+_MISSED = 10  # in the sketch's SDs
 
 
 @dataclass(frozen=True)
@@ -244,6 +245,11 @@ def sketch_data(
             if all(np.isfinite(each).all() for each in data.values()):
                 return data
     return _Sketch(problem.layout, problem.prior).stan_data()
+
+
+def has_missed(draws: Mapping[str, Floats]) -> bool:
+    """Whether the posterior lies far from the sketch, as when Stan has another likelihood."""
+    return bool(np.abs(draws["population_z"].mean(axis=(0, 1))).max() > _MISSED)
 
 
 def _bends(third: Floats) -> dict[str, Any]:
