@@ -124,7 +124,6 @@ def _valcard(point, data, rng):
     return {
         "seconds": spent["own"] + spent["children"],
         "stan_seconds": spent["children"],
-        "divergences": fit.diagnostics["divergences"],
         **_lowest_ess(np.array(list(draws.values())), density),
     }
 
@@ -153,6 +152,5 @@ def _baseline(program, data_file, subjects):
     draws = np.hstack([means, drawn["sd_1"], drawn["cor_1"], values]).T
     return {
         "seconds": spent["children"],
-        "divergences": int(fit.divergences.sum()),
         **_lowest_ess(draws.reshape(len(draws), 4, -1), fit.method_variables()["lp__"].T),
     }

@@ -1,18 +1,17 @@
 # Usage: mixed.R FORMULA FAMILY FILE...
-# Fits and tests each data file with lmerTest or glmer at their defaults. Prints JSON.
+# Fits and tests each data file with lmerTest or glmer at their defaults. Prints the seconds as JSON.
 suppressMessages(library(lmerTest))
 arguments <- commandArgs(TRUE)
 
 fit_and_test <- function(formula, data, family) {
   fit <- if (family == "binomial") glmer(formula, data, binomial) else lmer(formula, data)
   coef(summary(fit))
-  -2 * as.numeric(logLik(fit))
 }
 
 timed <- function(file) {
   data <- read.csv(file, colClasses = c(subject = "factor", item = "factor"))
-  used <- system.time(criterion <- fit_and_test(as.formula(arguments[1]), data, arguments[2]))
-  list(seconds = used[["user.self"]] + used[["sys.self"]], criterion = criterion)
+  used <- system.time(fit_and_test(as.formula(arguments[1]), data, arguments[2]))
+  used[["user.self"]] + used[["sys.self"]]
 }
 
 # The first fit of a session loads code, which a long simulation pays for only once.

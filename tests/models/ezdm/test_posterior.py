@@ -15,7 +15,6 @@ from tests.models.ezdm.support import (
     simulate_and_fit,
 )
 from valcard.models.bayes import model as framework
-from valcard.models.bayes import model as hierarchical
 from valcard.models.bayes.coordinates import decode
 from valcard.models.bayes.options import JointPrior
 from valcard.models.bayes.structure import Structure
@@ -202,7 +201,7 @@ def test_effects_are_recovered_from_rows_in_any_order_with_some_absent():
 
 @pytest.mark.parametrize("shift", [0, 30])
 def test_a_rerun_drops_a_sketch_only_if_it_missed(shift, monkeypatch):
-    centres, sketch, sample = [], hierarchical.sketch_data, hierarchical.sample
+    centres, sketch, sample = [], framework.sketch_data, framework.sample
 
     def shifted(problem, likelihood, start):
         data = sketch(problem, likelihood, start)
@@ -214,8 +213,8 @@ def test_a_rerun_drops_a_sketch_only_if_it_missed(shift, monkeypatch):
         centres.append(data["population_centre"][0])
         return sample(executable, data, *rest)
 
-    monkeypatch.setattr(hierarchical, "sketch_data", shifted)
-    monkeypatch.setattr(hierarchical, "sample", watched)
+    monkeypatch.setattr(framework, "sketch_data", shifted)
+    monkeypatch.setattr(framework, "sample", watched)
     # Too few draws for the gate, so there is a second attempt.
     simulate_and_fit(point(), sampler={"draws": 50, "attempts": 2})
     assert centres[1] == (0 if shift else centres[0])
